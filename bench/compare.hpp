@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/performance.hpp"
+#include "reports/records/performance.hpp"
 
 // How a stored report differs from an older one. docs/gate.md has the rules.
 namespace kerncheck {

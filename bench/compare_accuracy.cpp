@@ -4,9 +4,9 @@
 
 #include "bench/compare.hpp"
 #include "bench/lost_support.hpp"
-#include "core/case_json.hpp"
-#include "core/case_text.hpp"
-#include "core/suite_line.hpp"
+#include "ops/case_json.hpp"
+#include "ops/case_text.hpp"
+#include "ops/suite_line.hpp"
 #include "properties/edit/condition.hpp"
 
 namespace kerncheck {

@@ -3,9 +3,9 @@
 
 #include "bench/statistics.hpp"
 #include "bench/stored_items.hpp"
-#include "core/case_json.hpp"
-#include "core/case_text.hpp"
-#include "core/suite_line.hpp"
+#include "ops/case_json.hpp"
+#include "ops/case_text.hpp"
+#include "ops/suite_line.hpp"
 
 namespace kerncheck {
 namespace {

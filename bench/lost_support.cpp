@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/case_text.hpp"
+#include "ops/case_text.hpp"
 #include "properties/generate/slots.hpp"
 #include "reports/counted.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/performance.hpp"
 #include "reports/accuracy_reader.hpp"
+#include "reports/records/performance.hpp"
 
 namespace kerncheck {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/performance.hpp"
+#include "reports/records/performance.hpp"
 
 // From samples to verdicts. A worker is the unit of evidence, as its samples share its luck. docs/gate.md has the
 // method.

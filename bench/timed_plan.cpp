@@ -8,8 +8,8 @@
 
 #include "bench/sample.hpp"
 #include "bench/statistics.hpp"
-#include "core/geometry.hpp"
 #include "core/parallel.hpp"
+#include "ops/geometry.hpp"
 #include "properties/large/large_run.hpp"
 
 namespace kerncheck {

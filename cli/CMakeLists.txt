@@ -5,11 +5,5 @@ add_executable(kerncheck
   dashboard_command.cpp eval_command.cpp export_command.cpp import_command.cpp merge_command.cpp replay_command.cpp
   selftest_command.cpp)
 target_link_libraries(kerncheck
-  PRIVATE kerncheck::bench kerncheck::dashboard kerncheck::hunt kerncheck::selftest kerncheck::workloads CLI11::CLI11)
+  PRIVATE kerncheck::bench kerncheck::dashboard kerncheck::hunt kerncheck::selftest kerncheck::import CLI11::CLI11)
 add_dependencies(kerncheck kerncheck-worker reference_module selftest_module)
-
-file(GLOB suites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/suites/*.jsonl)
-foreach(suite IN LISTS suites)
-  cmake_path(GET suite FILENAME name)
-  configure_file(${suite} ${KERNCHECK_SUPPORT_DIR}/suites/${name} COPYONLY)
-endforeach()

@@ -9,7 +9,7 @@
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "core/errors.hpp"
-#include "core/trial_json.hpp"
+#include "ops/trial_json.hpp"
 #include "properties/combine/corpus_results.hpp"
 #include "properties/corpus_replay.hpp"
 #include "reports/accuracy_json.hpp"

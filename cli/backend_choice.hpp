@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/backend.hpp"
+#include "backends/worker/backend.hpp"
 #include "cli/commands.hpp"
 
 namespace kerncheck {

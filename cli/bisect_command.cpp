@@ -6,11 +6,11 @@
 #include "cli/accuracy_run.hpp"
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
-#include "core/case_json.hpp"
 #include "core/errors.hpp"
 #include "hunt/bisect/finding_symptom.hpp"
 #include "hunt/bisect/search_report.hpp"
 #include "hunt/bisect/slowdown_symptom.hpp"
+#include "ops/case_json.hpp"
 #include "reports/atomic_file.hpp"
 
 namespace kerncheck {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "core/domain.hpp"
-#include "core/report.hpp"
-#include "core/trial_file.hpp"
+#include "ops/domain.hpp"
+#include "reports/records/report.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 

@@ -2,14 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backend/locate.hpp"
+#include "backends/worker/locate.hpp"
 #include "cli/commands.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "core/text_file.hpp"
-#include "dashboard/page_data.hpp"
-#include "dashboard/report_files.hpp"
 #include "reports/counted.hpp"
+#include "reports/dashboard/page_data.hpp"
+#include "reports/dashboard/report_files.hpp"
 #include "reports/formats/output_file.hpp"
 
 namespace kerncheck {

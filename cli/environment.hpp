@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/report.hpp"
+#include "reports/records/report.hpp"
 
 namespace kerncheck {
 

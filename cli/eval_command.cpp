@@ -6,8 +6,8 @@
 #include "cli/progress.hpp"
 #include "cli/suites.hpp"
 #include "core/errors.hpp"
-#include "core/geometry.hpp"
-#include "core/trial_json.hpp"
+#include "ops/geometry.hpp"
+#include "ops/trial_json.hpp"
 
 namespace kerncheck {
 namespace {

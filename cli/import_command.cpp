@@ -9,9 +9,9 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "core/spellings.hpp"
-#include "core/suite_line.hpp"
+#include "ops/suite_line.hpp"
 #include "reports/atomic_file.hpp"
-#include "workloads/source.hpp"
+#include "suites/import/source.hpp"
 
 namespace kerncheck {
 namespace {

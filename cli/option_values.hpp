@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "backend/worker_process.hpp"
+#include "backends/worker/worker_process.hpp"
 
 // Readers of option values. Each throws an InputError that names the option.
 namespace kerncheck {

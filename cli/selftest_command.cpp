@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include "backends/selftest/catalogue.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
-#include "core/geometry.hpp"
 #include "core/interrupt.hpp"
+#include "ops/geometry.hpp"
 #include "properties/usual_method.hpp"
-#include "selftest/catalogue.hpp"
 
 namespace kerncheck {
 namespace {

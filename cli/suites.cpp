@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "backend/locate.hpp"
+#include "backends/worker/locate.hpp"
 #include "core/errors.hpp"
-#include "core/validate.hpp"
+#include "ops/validate.hpp"
 #include "properties/edit/case_edit.hpp"
 #include "reports/replay_line.hpp"
-#include "workloads/source.hpp"
+#include "suites/import/source.hpp"
 
 namespace kerncheck {
 namespace {

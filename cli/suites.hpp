@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/trial_file.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 

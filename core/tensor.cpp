@@ -1,7 +1,5 @@
 #include "core/tensor.hpp"
 
-#include "core/geometry.hpp"
-
 namespace kerncheck {
 namespace {
 
@@ -18,11 +16,6 @@ bool with_native_type(const TensorView& tensor, Use use) {
 }
 
 }  // namespace
-
-TensorView view_of(const Case& problem, Role role, void* first_element) {
-  return {static_cast<std::byte*>(first_element), dtype_of(problem, role), shape_of(problem, role),
-          strides_of(problem, role)};
-}
 
 Values read_values(const TensorView& tensor) {
   Values values(element_count(tensor.shape));

@@ -1,8 +1,12 @@
 #pragma once
 
-#include "core/case.hpp"
+#include "core/dims.hpp"
+#include "core/dtype.hpp"
 
 namespace kerncheck {
+
+/// A tensor's elements in logical row-major order, whatever its layout.
+using Values = std::vector<Scalar>;
 
 /// Strided memory that belongs to someone else.
 struct TensorView {
@@ -23,8 +27,6 @@ struct TensorView {
     return data + offset_of(coordinates, strides) * size_of(dtype);
   }
 };
-
-TensorView view_of(const Case& problem, Role role, void* first_element);
 
 Values read_values(const TensorView& tensor);
 void write_values(const TensorView& tensor, const Values& values);

@@ -145,4 +145,16 @@ std::string excerpt(std::string_view text) {
   return length < text.size() ? start + "..." : start;
 }
 
+std::vector<std::string_view> split_trimmed(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.size(), text.find(separator, start));
+    std::string_view part = text.substr(start, end - start);
+    part.remove_prefix(std::min(part.size(), part.find_first_not_of(" \t\r\n")));
+    parts.push_back(part.substr(0, part.find_last_not_of(" \t\r\n") + 1));
+    start = end + 1;
+  }
+  return parts;
+}
+
 }  // namespace kerncheck

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace kerncheck {
 
@@ -20,5 +21,8 @@ std::string_view take_line(std::string_view& text);
 
 /// The start of some text, fit to stand in a message: short, on one line, and with no control characters.
 std::string excerpt(std::string_view text);
+
+/// The parts between separators, without the spaces around them.
+std::vector<std::string_view> split_trimmed(std::string_view text, char separator);
 
 }  // namespace kerncheck

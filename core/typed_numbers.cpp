@@ -6,7 +6,6 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "core/constraint.hpp"
 #include "core/errors.hpp"
 #include "core/text_file.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/lowering/lowered_backend.hpp"
 #include "gpu/device.hpp"
-#include "lowering/lowered_backend.hpp"
 
 namespace kerncheck::gpu {
 

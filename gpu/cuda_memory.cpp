@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backend/host/device_memory.hpp"
+#include "backends/worker/host/device_memory.hpp"
 #include "gpu/device.hpp"
 
 namespace kerncheck::gpu {

@@ -7,8 +7,8 @@
 #include <bit>
 #include <mutex>
 
+#include "backends/lowering/embedded_layout.hpp"
 #include "gpu/device.hpp"
-#include "lowering/embedded_layout.hpp"
 
 namespace kerncheck::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/fft_library.hpp"
+#include "backends/lowering/fft_library.hpp"
 
 namespace kerncheck::gpu {
 

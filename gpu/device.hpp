@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "core/description.hpp"
+#include "reports/records/description.hpp"
 
 namespace kerncheck::gpu {
 

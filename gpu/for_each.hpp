@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/element_kernel.hpp"
+#include "backends/lowering/element_kernel.hpp"
 
 namespace kerncheck::gpu {
 

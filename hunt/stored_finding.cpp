@@ -4,15 +4,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/case_json.hpp"
 #include "core/errors.hpp"
-#include "core/geometry.hpp"
 #include "core/json_parser.hpp"
-#include "core/suite_line.hpp"
 #include "core/text_file.hpp"
-#include "core/trial_file.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
+#include "ops/suite_line.hpp"
 #include "reports/accuracy_reader.hpp"
 #include "reports/stored_report.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 namespace {

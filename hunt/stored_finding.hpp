@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/finding.hpp"
 #include "core/json.hpp"
+#include "reports/records/finding.hpp"
 
 namespace kerncheck {
 

@@ -14,5 +14,5 @@ kerncheck_library(properties
     diagnose/smaller_cases.cpp
     large/contraction.cpp large/conv_window.cpp large/large_conv.cpp large/large_fft.cpp large/large_probes.cpp
     large/large_run.cpp large/rows.cpp large/seeded_arena.cpp
-  USES kerncheck::core kerncheck::reference kerncheck::backend rapidcheck)
+  USES kerncheck::reference kerncheck::backend kerncheck::suites rapidcheck)
 set_source_files_properties(large/rows.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math")

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/case_text.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "ops/case_text.hpp"
 #include "properties/combine/same_fault.hpp"
 #include "properties/generated_cases.hpp"
 #include "properties/listed_cases.hpp"

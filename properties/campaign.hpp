@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/trial_file.hpp"
 #include "properties/coverage.hpp"
 #include "properties/look_back.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 

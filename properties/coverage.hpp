@@ -2,7 +2,7 @@
 
 #include <bitset>
 
-#include "core/report.hpp"
+#include "reports/records/report.hpp"
 
 namespace kerncheck {
 

@@ -6,9 +6,10 @@
 #include <charconv>
 #include <cstdio>
 
-#include "backend/locate.hpp"
-#include "core/constraint.hpp"
+#include "backends/worker/locate.hpp"
 #include "core/errors.hpp"
+#include "core/text_file.hpp"
+#include "ops/constraint.hpp"
 
 namespace kerncheck {
 namespace {

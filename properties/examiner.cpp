@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/case_text.hpp"
-#include "core/geometry.hpp"
+#include "ops/case_text.hpp"
+#include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_check.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/backend.hpp"
+#include "backends/worker/backend.hpp"
 #include "properties/judge/judge.hpp"
 #include "properties/judge/probe_data.hpp"
 

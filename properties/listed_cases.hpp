@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/trial_file.hpp"
 #include "properties/case_source.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 

@@ -3,9 +3,9 @@
 #include <deque>
 #include <mutex>
 
-#include "core/report.hpp"
 #include "properties/diagnose/diagnose.hpp"
 #include "properties/known/known_list.hpp"
+#include "reports/records/report.hpp"
 
 namespace kerncheck {
 

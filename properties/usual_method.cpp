@@ -1,6 +1,6 @@
 #include "properties/usual_method.hpp"
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/generate/slots.hpp"
 #include "properties/judge/probe_data.hpp"
 #include "reference/evaluate.hpp"

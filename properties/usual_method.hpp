@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/backend.hpp"
+#include "backends/worker/backend.hpp"
 
 namespace kerncheck {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/geometry.hpp"
 #include "core/parallel.hpp"
+#include "ops/geometry.hpp"
 #include "reference/precision.hpp"
 
 // With i = o * stride + t * dilation - low on each spatial axis, and t' = t, or taps - 1 - t in convolution mode:

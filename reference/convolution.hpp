@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/case.hpp"
+#include "ops/case.hpp"
 
 // The definition of the four convolution ops, one output element at a time.
 namespace kerncheck::reference {

@@ -1,6 +1,6 @@
 #include "reference/evaluate.hpp"
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "reference/convolution.hpp"
 #include "reference/fft.hpp"
 

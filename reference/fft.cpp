@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/geometry.hpp"
 #include "core/parallel.hpp"
+#include "ops/geometry.hpp"
 #include "reference/dft.hpp"
 #include "reference/fast_dft.hpp"
 #include "reference/precision.hpp"

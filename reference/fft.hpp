@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/case.hpp"
+#include "ops/case.hpp"
 
 namespace kerncheck::reference {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck::reference {
 

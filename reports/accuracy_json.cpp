@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/case_json.hpp"
-#include "core/geometry.hpp"
-#include "core/trial_json.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
+#include "ops/trial_json.hpp"
 #include "reports/environment_json.hpp"
 #include "reports/known_file.hpp"
 #include "reports/readable_json.hpp"

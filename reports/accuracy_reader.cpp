@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/case_json.hpp"
-#include "core/trial_json.hpp"
+#include "ops/case_json.hpp"
+#include "ops/trial_json.hpp"
 #include "reports/environment_json.hpp"
 
 namespace kerncheck {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/report.hpp"
 #include "reports/json_node.hpp"
+#include "reports/records/report.hpp"
 
 // A stored accuracy report, for every command that reads one. A key that is absent reads as empty, as earlier releases
 // wrote fewer. Ops, kinds and cases stay as they are written, so that a later release's can still be shown.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/case_json.hpp"
+#include "ops/case_json.hpp"
 #include "reports/accuracy_json.hpp"
 #include "reports/accuracy_reader.hpp"
 #include "reports/known_file.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/case_text.hpp"
-#include "core/geometry.hpp"
+#include "ops/case_text.hpp"
+#include "ops/geometry.hpp"
 #include "reports/counted.hpp"
 #include "reports/kept_findings_text.hpp"
 #include "reports/known_file.hpp"

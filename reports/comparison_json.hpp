@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/performance.hpp"
+#include "reports/records/performance.hpp"
 
 namespace kerncheck {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/case_json.hpp"
 #include "core/errors.hpp"
 #include "core/text_file.hpp"
-#include "core/trial_json.hpp"
+#include "ops/case_json.hpp"
+#include "ops/trial_json.hpp"
 #include "reports/accuracy_json.hpp"
 #include "reports/atomic_file.hpp"
 #include "reports/fingerprint.hpp"

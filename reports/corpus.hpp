@@ -2,8 +2,7 @@
 
 #include <filesystem>
 
-#include "core/report.hpp"
-#include "core/trial_file.hpp"
+#include "reports/records/report.hpp"
 
 // A folder with a file for each finding (docs/known-findings.md).
 namespace kerncheck {

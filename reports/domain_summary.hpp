@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/domain.hpp"
+#include "ops/domain.hpp"
 
 namespace kerncheck {
 

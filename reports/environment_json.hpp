@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/report.hpp"
 #include "reports/json_node.hpp"
+#include "reports/records/report.hpp"
 
 // The `environment` that reports of every kind have.
 namespace kerncheck {

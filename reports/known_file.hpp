@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "core/report.hpp"
+#include "reports/records/report.hpp"
 
 // The known-findings file (docs/known-findings.md).
 namespace kerncheck {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/case_json.hpp"
-#include "core/case_text.hpp"
-#include "core/trial_json.hpp"
+#include "ops/case_json.hpp"
+#include "ops/case_text.hpp"
+#include "ops/trial_json.hpp"
 #include "reports/environment_json.hpp"
 #include "reports/replay_line.hpp"
 #include "reports/work.hpp"

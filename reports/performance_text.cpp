@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "core/case_text.hpp"
+#include "ops/case_text.hpp"
 #include "reports/performance_json.hpp"
 #include "reports/text_table.hpp"
 #include "reports/work.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/trial_json.hpp"
+#include "ops/trial_json.hpp"
 
 namespace kerncheck {
 

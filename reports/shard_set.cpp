@@ -6,8 +6,8 @@
 #include <map>
 
 #include "core/errors.hpp"
-#include "core/report.hpp"
 #include "reports/environment_json.hpp"
+#include "reports/records/report.hpp"
 #include "reports/stored_report.hpp"
 
 namespace kerncheck {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/case.hpp"
+#include "ops/case.hpp"
 
 // The work that a case stands for, by the usual conventions, whatever an algorithm really does.
 namespace kerncheck {

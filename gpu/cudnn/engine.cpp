@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {
 

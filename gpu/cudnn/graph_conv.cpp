@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/geometry.hpp"
 #include "gpu/cudnn/conv_graph.hpp"
 #include "gpu/cudnn/engine.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {
 namespace {

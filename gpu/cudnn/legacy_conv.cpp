@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "lowering/conv_library.hpp"
+#include "backends/lowering/conv_library.hpp"
 
 // What cuDNN's graph API and its legacy API have in common.
 namespace kerncheck::gpu::cudnn {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
 #include "gpu/cutlass/kernel_table.hpp"
 #include "gpu/cutlass/launcher.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::fprop {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/conv_library.hpp"
+#include "backends/lowering/conv_library.hpp"
 
 namespace kerncheck::gpu::fprop {
 

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include "backends/lowering/lowered_backend.hpp"
+#include "backends/plugin/entry_points.hpp"
 #include "core/errors.hpp"
 #include "gpu/cutlass/cutlass_conv.hpp"
 #include "gpu/cutlass/launcher.hpp"
 #include "gpu/device.hpp"
 #include "gpu/for_each.hpp"
-#include "lowering/lowered_backend.hpp"
-#include "plugin/entry_points.hpp"
 
 namespace kerncheck::gpu::fprop {
 namespace {

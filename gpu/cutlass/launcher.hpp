@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/case.hpp"
+#include "ops/case.hpp"
 
 // The line between the code that selects kernels and the code that needs CUTLASS's headers.
 namespace kerncheck::gpu::fprop {

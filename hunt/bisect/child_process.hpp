@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "backend/worker_process.hpp"
+#include "backends/worker/worker_process.hpp"
 
 namespace kerncheck {
 

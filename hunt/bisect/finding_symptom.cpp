@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
-#include "core/trial_json.hpp"
 #include "hunt/bisect/fingerprint.hpp"
+#include "ops/trial_json.hpp"
 #include "reports/atomic_file.hpp"
 
 namespace kerncheck {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "backend/locate.hpp"
+#include "backends/worker/locate.hpp"
 #include "core/errors.hpp"
 #include "reports/atomic_file.hpp"
 #include "reports/replay_line.hpp"

@@ -1,6 +1,6 @@
 #include "hunt/export/cpp_parts.hpp"
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

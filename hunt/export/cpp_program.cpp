@@ -1,8 +1,8 @@
-#include "backend/arena.hpp"
-#include "core/geometry.hpp"
+#include "backends/worker/arena.hpp"
 #include "hunt/export/cpp_parts.hpp"
 #include "hunt/export/npy.hpp"
 #include "hunt/export/writers.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <regex>
 
-#include "core/case_text.hpp"
-#include "core/constraint.hpp"
-#include "core/geometry.hpp"
+#include "core/text_file.hpp"
+#include "ops/case_text.hpp"
+#include "ops/constraint.hpp"
+#include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_run.hpp"
 

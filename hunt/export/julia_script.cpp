@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "backend/arena.hpp"
-#include "core/geometry.hpp"
+#include "backends/worker/arena.hpp"
 #include "hunt/export/julia_calls.hpp"
 #include "hunt/export/npy.hpp"
 #include "hunt/export/writers.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

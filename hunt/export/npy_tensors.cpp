@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "core/case_json.hpp"
-#include "core/geometry.hpp"
 #include "hunt/export/npy.hpp"
 #include "hunt/export/writers.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 

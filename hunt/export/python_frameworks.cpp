@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/geometry.hpp"
 #include "hunt/export/python_calls.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

@@ -1,5 +1,5 @@
-#include "core/geometry.hpp"
 #include "hunt/export/python_calls.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

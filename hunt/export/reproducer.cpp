@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "core/errors.hpp"
-#include "core/geometry.hpp"
 #include "hunt/export/failing_data.hpp"
+#include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_run.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/description.hpp"
 #include "hunt/stored_finding.hpp"
+#include "reports/records/description.hpp"
 
 namespace kerncheck {
 

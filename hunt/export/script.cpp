@@ -4,10 +4,10 @@
 #include <cmath>
 #include <filesystem>
 
-#include "backend/arena.hpp"
-#include "core/case_text.hpp"
-#include "core/geometry.hpp"
+#include "backends/worker/arena.hpp"
 #include "hunt/export/npy.hpp"
+#include "ops/case_text.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

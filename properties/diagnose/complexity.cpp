@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
 
 // A feature costs as much as a 256-fold size, so shrinking may grow a case to be rid of one. The small differences

@@ -1,6 +1,6 @@
 #include "properties/diagnose/diagnose.hpp"
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/diagnose/error_places.hpp"
 #include "properties/diagnose/hypotheses.hpp"
 #include "properties/diagnose/isolate.hpp"

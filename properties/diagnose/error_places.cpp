@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

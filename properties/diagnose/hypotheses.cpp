@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/case_text.hpp"
-#include "core/geometry.hpp"
+#include "ops/case_text.hpp"
+#include "ops/geometry.hpp"
 #include "properties/edit/case_edit.hpp"
 #include "properties/judge/allowance.hpp"
 #include "reference/evaluate.hpp"

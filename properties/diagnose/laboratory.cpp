@@ -1,6 +1,6 @@
 #include "properties/diagnose/laboratory.hpp"
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 

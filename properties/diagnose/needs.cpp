@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/edit/sum_edit.hpp"
 #include "properties/known/circumstance.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
 #include "core/mantissa.hpp"
+#include "ops/geometry.hpp"
 #include "properties/diagnose/hypotheses.hpp"
 #include "properties/judge/allowance.hpp"
 #include "reference/evaluate.hpp"

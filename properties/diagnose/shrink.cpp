@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
 
 namespace kerncheck {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/geometry.hpp"
-#include "core/validate.hpp"
+#include "ops/geometry.hpp"
+#include "ops/validate.hpp"
 #include "properties/edit/sum_edit.hpp"
 
 namespace kerncheck {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/attribute.hpp"
+#include "ops/attribute.hpp"
 #include "properties/edit/stride_pattern.hpp"
 
 // Small changes to a case that keep the rest of it as it was. Shrinking, `needs` and twins are made of them.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/constraint.hpp"
+#include "ops/constraint.hpp"
 #include "properties/edit/case_edit.hpp"
 
 namespace kerncheck {

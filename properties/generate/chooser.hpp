@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/domain.hpp"
+#include "ops/domain.hpp"
 #include "properties/generate/layers.hpp"
 
 namespace kerncheck {

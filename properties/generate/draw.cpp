@@ -2,7 +2,7 @@
 
 #include <rapidcheck.h>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
 
 namespace kerncheck {

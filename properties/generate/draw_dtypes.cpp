@@ -1,4 +1,4 @@
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/edit/case_edit.hpp"
 #include "properties/generate/draw.hpp"
 

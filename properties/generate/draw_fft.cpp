@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/generate/draw.hpp"
 
 namespace kerncheck {

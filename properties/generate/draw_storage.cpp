@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/edit/stride_pattern.hpp"
 #include "properties/generate/draw.hpp"
 

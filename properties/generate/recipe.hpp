@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "core/case.hpp"
+#include "ops/case.hpp"
 #include "properties/generate/dice.hpp"
 
 // A case is drawn in two steps: first which features it has (its recipe), then the numbers.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/generate/draw.hpp"
 #include "properties/generate/long_axes.hpp"
 #include "properties/generate/twin.hpp"

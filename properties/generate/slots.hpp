@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/trial.hpp"
+#include "ops/trial.hpp"
 #include "properties/generate/chooser.hpp"
 
 namespace kerncheck {

@@ -1,6 +1,6 @@
 #include "properties/generate/twin.hpp"
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/edit/case_edit.hpp"
 
 namespace kerncheck {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/case.hpp"
+#include "ops/case.hpp"
 #include "properties/generate/dice.hpp"
 
 namespace kerncheck {

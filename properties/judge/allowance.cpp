@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/judge/probe_data.hpp"
 #include "reference/precision.hpp"
 

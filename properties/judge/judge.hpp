@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/report.hpp"
 #include "reference/convolution.hpp"
+#include "reports/records/report.hpp"
 
 // Whether an output is right. docs/judge.md derives the limits.
 namespace kerncheck {

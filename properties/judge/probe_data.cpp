@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/judge/random_values.hpp"
 
 namespace kerncheck {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "core/algorithm.hpp"
-#include "core/trial.hpp"
+#include "ops/algorithm.hpp"
+#include "ops/trial.hpp"
 #include "properties/judge/random_values.hpp"
 
 // The data of each probe. docs/judge.md says why it is what it is.

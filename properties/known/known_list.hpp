@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/report.hpp"
 #include "properties/edit/condition.hpp"
+#include "reports/records/report.hpp"
 
 namespace kerncheck {
 

@@ -6,8 +6,9 @@
 #include <charconv>
 #include <map>
 
-#include "core/constraint.hpp"
 #include "core/errors.hpp"
+#include "core/text_file.hpp"
+#include "ops/constraint.hpp"
 
 namespace kerncheck {
 namespace {

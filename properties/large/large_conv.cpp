@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backend/arena.hpp"
-#include "core/case_text.hpp"
-#include "core/geometry.hpp"
+#include "backends/worker/arena.hpp"
+#include "ops/case_text.hpp"
+#include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/judge/probe_data.hpp"
 #include "properties/large/large_check.hpp"

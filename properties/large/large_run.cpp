@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "properties/large/seeded_arena.hpp"
 
 namespace kerncheck {

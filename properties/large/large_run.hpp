@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "backend/arena.hpp"
+#include "backends/worker/arena.hpp"
 #include "properties/judge/probe_data.hpp"
 #include "properties/large/large_check.hpp"
 

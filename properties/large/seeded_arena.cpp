@@ -6,8 +6,8 @@
 #include <atomic>
 #include <cstring>
 
-#include "core/geometry.hpp"
 #include "core/parallel.hpp"
+#include "ops/geometry.hpp"
 #include "properties/edit/stride_pattern.hpp"
 
 namespace kerncheck {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "backend/arena.hpp"
+#include "backends/worker/arena.hpp"
 #include "properties/judge/probe_data.hpp"
 
 namespace kerncheck {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "core/case_json.hpp"
-#include "core/case_text.hpp"
 #include "core/errors.hpp"
-#include "core/geometry.hpp"
+#include "ops/case_json.hpp"
+#include "ops/case_text.hpp"
+#include "ops/geometry.hpp"
 #include "reports/counted.hpp"
 #include "reports/formats/plain_text.hpp"
 

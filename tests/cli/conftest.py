@@ -26,7 +26,7 @@ def closed(schema):
     return {"additionalProperties": False, **inner} if "properties" in schema else inner
 
 
-SCHEMAS = {path.name: closed(json.loads(path.read_text())) for path in (ROOT / "schemas").glob("*.schema.json")}
+SCHEMAS = {path.name: closed(json.loads(path.read_text())) for path in (ROOT / "reports/schemas").glob("*.schema.json")}
 REPORT_SCHEMA = SCHEMAS["accuracy-report.schema.json"]
 
 

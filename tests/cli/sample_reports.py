@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema
 from conftest import DATA, ROOT
 
-SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").glob("*-report.schema.json")}
+SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "reports/schemas").glob("*-report.schema.json")}
 MARKUP = (
     "=1+1</script><!--<img src=x onerror=\"document.title=1\"> ]]> &amp; 'a' |b\\| `c` ``` *d* [e](f) @g h@i.org "
     "www.j.org $& {{data}};\t-2,é😀\n```\n# k"

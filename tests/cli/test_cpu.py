@@ -1,4 +1,4 @@
-"""The cpu backend, and with it lowering/."""
+"""The cpu backend, and with it backends/lowering/."""
 
 import json
 import math
@@ -102,7 +102,7 @@ def test_a_real_fft_on_an_outer_axis_is_transposed_only_if_it_is_copied_anyway(k
 def own_speed(*layers):
     write_suite([{"x_shape": [1, 4, 6], "w_shape": [4, 4, 3], **layer} for layer in layers], "real_conv.jsonl")
     options = ["--kerncheck", COMMAND, "--suites", ".", "--group", "real_conv", "--time-limit", "0.01s"]
-    script = ROOT / "benchmarks/own_speed.py"
+    script = ROOT / "bench/benchmarks/own_speed.py"
     done = subprocess.run([sys.executable, script, *options], capture_output=True, text=True, check=False)
     return done.returncode, done.stdout.splitlines()[-1].split()
 

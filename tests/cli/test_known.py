@@ -62,7 +62,7 @@ def test_an_entry_can_be_pasted_or_added_from_a_report():
     kerncheck(*adding, status=1)
     kerncheck(*adding)
     written = json.loads(Path("new/known.json").read_text())
-    jsonschema.validate(written, json.loads((ROOT / "schemas" / "known-findings.schema.json").read_text()))
+    jsonschema.validate(written, json.loads((ROOT / "reports/schemas" / "known-findings.schema.json").read_text()))
     assert written["known_findings"] == [{**entry, "reason": "soon"} for entry in pasted]
     assert statuses(check(*TWO_FAULTS, *FORWARD, "--known", "new/known.json")) == ["still_fails"] * 2
 

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "backend/protocol.hpp"
+#include "backends/worker/protocol.hpp"
 #include "tests/fuzz/mutate.hpp"
 #include "tests/fuzz/targets.hpp"
 

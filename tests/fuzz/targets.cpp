@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "backend/backend.hpp"
-#include "core/case_json.hpp"
+#include "backends/worker/backend.hpp"
 #include "core/errors.hpp"
-#include "core/geometry.hpp"
-#include "core/suite_line.hpp"
 #include "core/text_file.hpp"
-#include "core/trial_file.hpp"
-#include "workloads/benchdnn.hpp"
-#include "workloads/miopen.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
+#include "ops/suite_line.hpp"
+#include "suites/import/benchdnn.hpp"
+#include "suites/import/miopen.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 namespace {

@@ -2,8 +2,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "backend/host/plugin_host.hpp"
-#include "backend/worker_process.hpp"
+#include "backends/worker/host/plugin_host.hpp"
+#include "backends/worker/worker_process.hpp"
 
 namespace kerncheck {
 namespace {

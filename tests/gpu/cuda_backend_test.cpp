@@ -5,7 +5,7 @@
 
 #include <future>
 
-#include "core/case_json.hpp"
+#include "ops/case_json.hpp"
 #include "tests/gpu/device_call.hpp"
 
 namespace kerncheck::gpu {

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "core/case_json.hpp"
+#include "backends/lowering/lower_conv.hpp"
 #include "gpu/cutlass/cutlass_conv.hpp"
-#include "lowering/lower_conv.hpp"
+#include "ops/case_json.hpp"
 
 namespace kerncheck::gpu::fprop {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "core/geometry.hpp"
 #include "core/tensor.hpp"
+#include "ops/geometry.hpp"
 #include "reference/evaluate.hpp"
 
 namespace kerncheck::gpu {

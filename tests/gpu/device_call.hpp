@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/host/device_memory.hpp"
-#include "plugin/implementation.hpp"
+#include "backends/plugin/implementation.hpp"
+#include "backends/worker/host/device_memory.hpp"
 
 namespace kerncheck::gpu {
 

@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "backend/host/device_memory.hpp"
+#include "backends/lowering/program.hpp"
+#include "backends/worker/host/device_memory.hpp"
 #include "core/tensor.hpp"
-#include "lowering/program.hpp"
 
 namespace kerncheck::gpu {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "core/case_json.hpp"
-#include "core/geometry.hpp"
 #include "gpu/cuda_backend.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
 #include "tests/gpu/device_call.hpp"
 
 namespace kerncheck::gpu {

@@ -1,4 +1,4 @@
-#include "backend/arena.hpp"
+#include "backends/worker/arena.hpp"
 
 #include "tests/unit/random_cases.hpp"
 

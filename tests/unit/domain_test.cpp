@@ -1,4 +1,4 @@
-#include "core/domain.hpp"
+#include "ops/domain.hpp"
 
 #include <nlohmann/json.hpp>
 

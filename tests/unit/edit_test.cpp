@@ -1,4 +1,4 @@
-#include "core/validate.hpp"
+#include "ops/validate.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
 #include "properties/edit/condition.hpp"
 #include "tests/unit/random_cases.hpp"

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "core/case_text.hpp"
-#include "core/validate.hpp"
+#include "ops/case_text.hpp"
+#include "ops/validate.hpp"
 #include "properties/coverage.hpp"
 #include "properties/generate/refusals.hpp"
 #include "tests/unit/random_cases.hpp"

@@ -1,6 +1,6 @@
 #include "properties/judge/judge.hpp"
 
-#include "selftest/compute.hpp"
+#include "backends/selftest/compute.hpp"
 #include "tests/unit/random_cases.hpp"
 
 namespace kerncheck {

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "backends/selftest/compute.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/large/seeded_arena.hpp"
 #include "reference/evaluate.hpp"
-#include "selftest/compute.hpp"
 #include "tests/unit/random_cases.hpp"
 
 // The large checks do not mind how large a case is, so most are held to the reference on small ones.

@@ -1,8 +1,8 @@
 #include <thread>
 
-#include "lowering/complex_product.hpp"
-#include "lowering/embedded_layout.hpp"
-#include "lowering/plan_cache.hpp"
+#include "backends/lowering/complex_product.hpp"
+#include "backends/lowering/embedded_layout.hpp"
+#include "backends/lowering/plan_cache.hpp"
 #include "tests/unit/random_cases.hpp"
 
 // The lowered ops themselves are judged end to end, through the cpu and cuda backends.

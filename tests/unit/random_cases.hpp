@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/case_json.hpp"
 #include "core/errors.hpp"
-#include "core/geometry.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
 #include "properties/generate/draw.hpp"
 #include "properties/judge/probe_data.hpp"
 

@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "core/trial_file.hpp"
 #include "reference/evaluate.hpp"
+#include "suites/trial_file.hpp"
 #include "tests/unit/random_cases.hpp"
 
 namespace kerncheck {

@@ -1,11 +1,11 @@
-#include "lowering/tiled_kernel.hpp"
+#include "backends/lowering/tiled_kernel.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-#include "lowering/program.hpp"
+#include "backends/lowering/program.hpp"
 
 namespace kerncheck::lowering {
 namespace {

@@ -1,7 +1,7 @@
-#include "core/trial_file.hpp"
+#include "suites/trial_file.hpp"
 
-#include "core/suite_line.hpp"
 #include "core/text_file.hpp"
+#include "ops/suite_line.hpp"
 #include "tests/unit/random_cases.hpp"
 
 namespace kerncheck {

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "core/geometry.hpp"
+#include "ops/geometry.hpp"
 #include "reference/convolution.hpp"
 
 namespace kerncheck::stand_in {

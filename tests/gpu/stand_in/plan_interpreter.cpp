@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/geometry.hpp"
 #include "core/json.hpp"
+#include "ops/geometry.hpp"
 #include "tests/gpu/stand_in/convolution.hpp"
 
 namespace kerncheck::stand_in {

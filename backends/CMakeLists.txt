@@ -1,0 +1,8 @@
+add_subdirectory(worker)
+add_subdirectory(plugin)
+add_subdirectory(lowering)
+add_subdirectory(selftest)
+if(KERNCHECK_CPU)
+  add_subdirectory(cpu)
+endif()
+kerncheck_module(reference SOURCES reference_plugin.cpp USES kerncheck::reference kerncheck::plugin)

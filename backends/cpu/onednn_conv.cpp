@@ -1,0 +1,267 @@
+#include "backends/cpu/onednn_conv.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "ops/geometry.hpp"
+
+namespace kerncheck::cpu {
+namespace {
+
+using dnnl::memory;
+using lowering::ConvDetour;
+using lowering::ConvProblem;
+using lowering::ConvRefusal;
+
+constexpr std::array conv_tensors{Role::x, Role::w, Role::y};
+
+const dnnl::engine& cpu_engine() {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
+}
+
+memory::desc describe_as_given(const ConvProblem& problem, Role role) {
+  const lowering::View& view = role == Role::bias ? *problem.epilogue.bias : problem.tensors[role];
+  Dims shape = view.shape;
+  Dims strides = view.strides;
+  if (role == Role::w && problem.groups > 1) {
+    shape[0] /= problem.groups;
+    strides.insert(strides.begin(), strides[0] * shape[0]);
+    shape.insert(shape.begin(), problem.groups);
+  }
+  return {shape, memory::data_type::f32, strides};
+}
+
+memory::desc describe_as_any(const memory::desc& given) {
+#if DNNL_VERSION_MAJOR >= 3
+  return {given.get_dims(), memory::data_type::f32, memory::format_tag::any};
+#else
+  return {given.dims(), memory::data_type::f32, memory::format_tag::any};
+#endif
+}
+
+void append_eltwise(dnnl::post_ops& operations, dnnl::algorithm algorithm, float alpha = 0) {
+#if DNNL_VERSION_MAJOR >= 3
+  operations.append_eltwise(algorithm, alpha, 0);
+#else
+  operations.append_eltwise(1, algorithm, alpha, 0);
+#endif
+}
+
+dnnl::primitive_attr attributes_for(const lowering::Epilogue& epilogue) {
+  dnnl::post_ops operations;
+  if (epilogue.alpha != 1.0) {
+    append_eltwise(operations, dnnl::algorithm::eltwise_linear, static_cast<float>(epilogue.alpha.real()));
+  }
+  if (epilogue.beta != 0.0) operations.append_sum(static_cast<float>(epilogue.beta.real()));
+  if (epilogue.activation == Activation::relu) append_eltwise(operations, dnnl::algorithm::eltwise_relu);
+  if (epilogue.activation == Activation::sigmoid) append_eltwise(operations, dnnl::algorithm::eltwise_logistic);
+  if (epilogue.activation == Activation::tanh) append_eltwise(operations, dnnl::algorithm::eltwise_tanh);
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  attributes.set_post_ops(operations);
+  return attributes;
+}
+
+/// Version 3 folded the operation descriptor into the primitive descriptor. Either way, no implementation gives an
+/// empty one.
+template <class Primitive, class... Hint, class... Operation>
+typename Primitive::primitive_desc find_implementation(const dnnl::primitive_attr& attributes,
+                                                       const std::tuple<Operation...>& operation, const Hint&... hint) {
+  return std::apply(
+      [&](const auto&... arguments) -> typename Primitive::primitive_desc {
+#if DNNL_VERSION_MAJOR >= 3
+        return {cpu_engine(), arguments..., hint..., attributes, true};
+#else
+        return {typename Primitive::desc(arguments...), attributes, cpu_engine(), hint..., true};
+#endif
+      },
+      operation);
+}
+
+/// A gradient's descriptor keeps a bare pointer to `forward`, and follows it on the way to its next implementation.
+dnnl::primitive_desc first_implementation(const ConvProblem& problem, const ByRole<memory::desc>& tensors,
+                                          dnnl::convolution_forward::primitive_desc& forward) {
+  Dims strides;
+  Dims dilations;
+  Dims low;
+  Dims high;
+  for (const ConvAxis& axis : problem.axes) {
+    strides.push_back(axis.stride);
+    dilations.push_back(axis.dilation - 1);
+    low.push_back(axis.low);
+    high.push_back(axis.high);
+  }
+  const auto geometry = std::tuple(strides, dilations, low, high);
+  const auto direct = dnnl::algorithm::convolution_direct;
+  const auto& [x, w, y, bias] = tensors.items;
+  const dnnl::primitive_attr attributes = attributes_for(problem.epilogue);
+  const auto kind =
+      problem.op == Op::conv_forward ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
+  forward = find_implementation<dnnl::convolution_forward>(
+      attributes, std::tuple_cat(std::tuple(kind, direct, x, w, bias, y), geometry));
+  if (problem.op == Op::conv_forward || !forward) return forward;
+  const auto gradient = std::tuple_cat(std::tuple(direct, x, w, y), geometry);
+  if (problem.op == Op::conv_backward_data) {
+    return find_implementation<dnnl::convolution_backward_data>(attributes, gradient, forward);
+  }
+  return find_implementation<dnnl::convolution_backward_weights>(attributes, gradient, forward);
+}
+
+int argument_id(Op op, Role role) {
+  const bool is_gradient = op != Op::conv_forward && (role == Role::y || role == output_role(op));
+  if (role == Role::x) return is_gradient ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC;
+  if (role == Role::w) return is_gradient ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS;
+  return is_gradient ? DNNL_ARG_DIFF_DST : DNNL_ARG_DST;
+}
+
+dnnl::reorder make_reorder(const memory::desc& from, const memory::desc& to) {
+  return {dnnl::reorder::primitive_desc(cpu_engine(), from, cpu_engine(), to)};
+}
+
+class OnednnKernel : public lowering::ConvKernel {
+ public:
+  OnednnKernel(const ConvProblem& problem, const ByRole<memory::desc>& given,
+               const dnnl::primitive_desc& implementation)
+      : op_(problem.op), given_(given), scratchpad_(implementation.scratchpad_desc()), primitive_(implementation) {
+    for (const Role role : conv_tensors) {
+      wanted_[role] = implementation.query_md(dnnl::query::exec_arg_md, argument_id(op_, role));
+      if (wanted_[role] == given_[role]) continue;
+      copy_offsets_[role] = reserve(wanted_[role]);
+      const bool is_output = role == output_role(op_);
+      if (!is_output || problem.epilogue.beta != 0.0) reorders_in_[role] = make_reorder(given_[role], wanted_[role]);
+      if (is_output) reorder_out_ = make_reorder(wanted_[role], given_[role]);
+    }
+    // Last, so that a write past its end meets the workspace's guard and not a copy.
+    scratchpad_offset_ = reserve(scratchpad_);
+  }
+
+  void run(const lowering::LibraryArguments& arguments) const override {
+    dnnl::stream stream(cpu_engine());
+    std::unordered_map<int, memory> bound{
+        {DNNL_ARG_SCRATCHPAD, {scratchpad_, cpu_engine(), arguments.workspace + scratchpad_offset_}}};
+    if (arguments.data[Role::bias] != nullptr) {
+      bound[DNNL_ARG_BIAS] = {given_[Role::bias], cpu_engine(), arguments.data[Role::bias]};
+    }
+    const Role output = output_role(op_);
+    ByRole<memory> outer;
+    for (const Role role : conv_tensors) {
+      outer[role] = {given_[role], cpu_engine(), arguments.data[role]};
+      memory& inner = bound[argument_id(op_, role)] = outer[role];
+      if (!copy_offsets_[role]) continue;
+      inner = {wanted_[role], cpu_engine(), arguments.workspace + *copy_offsets_[role]};
+      if (reorders_in_[role]) reorders_in_[role].execute(stream, outer[role], inner);
+    }
+    primitive_.execute(stream, bound);
+    if (reorder_out_) reorder_out_.execute(stream, bound[argument_id(op_, output)], outer[output]);
+    stream.wait();
+  }
+
+ private:
+  size_t reserve(const memory::desc& part) {
+    const size_t offset = next_base(static_cast<int64_t>(workspace_bytes));
+    workspace_bytes = offset + part.get_size();
+    return offset;
+  }
+
+  Op op_;
+  ByRole<memory::desc> given_;
+  ByRole<memory::desc> wanted_;
+  ByRole<std::optional<size_t>> copy_offsets_;
+  ByRole<dnnl::reorder> reorders_in_;
+  dnnl::reorder reorder_out_;
+  memory::desc scratchpad_;
+  size_t scratchpad_offset_ = 0;
+  dnnl::primitive primitive_;
+};
+
+/// What oneDNN's interface has no words for.
+std::optional<ConvRefusal> inexpressible(const ConvProblem& problem) {
+  const lowering::Epilogue& epilogue = problem.epilogue;
+  if (problem.mode == Mode::convolution) return ConvRefusal{"no convolution mode", ConvDetour::flip};
+  if (std::ranges::any_of(conv_tensors, [&](Role role) { return problem.tensors[role].dtype != DType::f32; })) {
+    return ConvRefusal{"only f32", ConvDetour::widen};
+  }
+  if (problem.op != Op::conv_forward && epilogue.scales()) {
+    return ConvRefusal{"no post-ops on a gradient", ConvDetour::scaling};
+  }
+  if (problem.op != Op::conv_forward && epilogue.has_bias_or_activation()) {
+    return ConvRefusal{"no post-ops on a gradient", ConvDetour::epilogue};
+  }
+  if (epilogue.bias && epilogue.alpha != 1.0) return ConvRefusal{"bias comes before scaling", ConvDetour::epilogue};
+  if (std::ranges::any_of(problem.axes, [](const ConvAxis& axis) { return axis.low < 0 || axis.high < 0; })) {
+    return ConvRefusal{"no negative padding", ConvDetour::pad};
+  }
+  return std::nullopt;
+}
+
+class OnednnLibrary : public lowering::ConvLibrary {
+ public:
+  explicit OnednnLibrary(Reordered reordered) : reordered_(reordered) {}
+
+  [[nodiscard]] std::string_view name() const override {
+    return reordered_ == Reordered::all ? "onednn-blocked" : "onednn";
+  }
+
+  /// With channels first it has only im2col.
+  [[nodiscard]] std::optional<Layout> fastest_layout(const ConvProblem& problem) const override {
+    const Dims& w = problem.tensors[Role::w].shape;
+    // On one channel im2col is the faster.
+    if (w[1] * problem.groups == 1) return std::nullopt;
+    // Two of its filter gradients for channels last have known faults, which a case must not be steered into.
+    const bool is_strided = std::ranges::any_of(problem.axes, [](const ConvAxis& axis) { return axis.stride > 1; });
+    const bool is_at_risk = problem.axes.size() == 3 || (is_strided && element_count(w) == w[0] * w[1]);
+    if (problem.op == Op::conv_backward_filter && is_at_risk) return std::nullopt;
+    return Layout::channels_last;
+  }
+
+  lowering::ConvOffer offer(const ConvProblem& problem, bool every) override {
+    if (std::optional<ConvRefusal> refusal = inexpressible(problem)) return *refusal;
+    ByRole<memory::desc> given;
+    dnnl::convolution_forward::primitive_desc forward;
+    dnnl::primitive_desc implementation;
+    try {
+      if (problem.epilogue.bias) given[Role::bias] = describe_as_given(problem, Role::bias);
+      ByRole<memory::desc> asked = given;
+      for (const Role role : conv_tensors) {
+        given[role] = describe_as_given(problem, role);
+        asked[role] = role == Role::w || reordered_ == Reordered::all ? describe_as_any(given[role]) : given[role];
+      }
+      implementation = first_implementation(problem, asked, forward);
+    } catch (const dnnl::error& error) {
+      if (error.status != dnnl_invalid_arguments && error.status != dnnl_unimplemented) throw;
+      return ConvRefusal{error.what()};
+    }
+    if (!implementation) return ConvRefusal{"no implementation"};
+
+    lowering::ConvKernels kernels;
+    do {
+      const std::string algorithm = fmt::format("{}/{}", name(), implementation.impl_info_str());
+      // Two implementations may share a name, and only the first could be pinned.
+      if (std::ranges::any_of(kernels, [&](const auto& kernel) { return kernel->algorithm.name == algorithm; }))
+        continue;
+      auto kernel = std::make_shared<OnednnKernel>(problem, given, implementation);
+      kernel->algorithm = {.name = algorithm, .accumulator = DType::f32, .deterministic = true};
+      kernels.push_back(std::move(kernel));
+    } while (every && implementation.next_impl());
+    return kernels;
+  }
+
+ private:
+  Reordered reordered_;
+};
+
+}  // namespace
+
+std::unique_ptr<lowering::ConvLibrary> make_onednn_library(Reordered reordered) {
+  return std::make_unique<OnednnLibrary>(reordered);
+}
+
+std::string onednn_version() {
+  const dnnl::version_t& version = *dnnl::version();
+  return fmt::format("{}.{}.{}", version.major, version.minor, version.patch);
+}
+
+}  // namespace kerncheck::cpu

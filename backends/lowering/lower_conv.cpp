@@ -1,0 +1,255 @@
+#include "backends/lowering/lower_conv.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "backends/lowering/complex_product.hpp"
+#include "ops/geometry.hpp"
+
+namespace kerncheck::lowering {
+namespace {
+
+using Detours = std::set<ConvDetour>;
+
+/// The case as one of a library's three directions, still with its own tensors, complex or not.
+ConvProblem as_library_direction(const Case& problem) {
+  const Conv& conv = problem.conv();
+  ConvProblem direct{.op = problem.op, .axes = conv.axes, .groups = conv.groups, .mode = conv.mode};
+  for (const Role role : {Role::x, Role::w, Role::y}) direct.tensors[role] = case_view(problem, role);
+  direct.epilogue = {.alpha = conv.alpha, .beta = conv.beta, .activation = conv.activation};
+  if (conv.bias) direct.epilogue.bias = case_view(problem, Role::bias);
+  if (problem.op == Op::conv_transpose) {
+    // It is the data gradient of the convolution from y to x. That convolution rounds down, so it ignores output
+    // padding below the stride by itself; more than that has to be cropped.
+    direct.op = Op::conv_backward_data;
+    std::swap(direct.tensors[Role::x], direct.tensors[Role::y]);
+    for (ConvAxis& axis : direct.axes) {
+      if (axis.output_padding >= axis.stride) axis.high -= axis.output_padding;
+      axis.output_padding = 0;
+    }
+  }
+  return direct;
+}
+
+View with_taps_reversed(View filter) {
+  for (size_t axis = 2; axis < filter.shape.size(); ++axis) filter = filter.reversed(axis);
+  return filter;
+}
+
+bool is_like_temporary(const View& view, const Dims& order) {
+  return view.strides == packed_strides(view.shape, order) && view.alignment() == base_alignment;
+}
+
+/// The memory order of each tensor's copies: the case's own, unless a complex product can gain from another.
+ByRole<Dims> staging_orders(const Case& problem, const ConvProblem& given, const ConvLibrary& library) {
+  // A smaller product would not repay the kernels that a library generates for its fastest layout.
+  constexpr double least_operations = 1e7;
+  const Layout own = problem.conv().layout;
+  const bool is_free =
+      is_complex(given.tensors[output_role(given.op)].dtype) && operation_count(problem) >= least_operations;
+  const size_t rank = problem.conv().x_shape.size();
+  ByRole<Dims> orders;
+  orders[Role::w] = layout_order(own, rank);
+  orders[Role::x] = orders[Role::y] = layout_order(is_free ? library.fastest_layout(given).value_or(own) : own, rank);
+  return orders;
+}
+
+/// Writes the steps around the library's calls, for one set of detours.
+class ConvAssembler {
+ public:
+  ConvAssembler(const Case& problem, const ConvProblem& given, const Detours& detours, const ByRole<Dims>& orders,
+                ForEach for_each)
+      : given_(given),
+        inner_(given),
+        orders_(orders),
+        working_type_(working_type(problem)),
+        widens_(detours.contains(ConvDetour::widen)),
+        flips_(detours.contains(ConvDetour::flip)),
+        pads_(detours.contains(ConvDetour::pad)),
+        program_(for_each) {
+    const auto [first, second] = factor_roles(given.op);
+    const bool conjugates = problem.op == Op::conv_backward_data || problem.op == Op::conv_backward_filter;
+    const std::vector<RealProduct> products =
+        real_products(is_complex(given.tensors[first].dtype), is_complex(given.tensors[second].dtype), conjugates);
+    note_route(products.size(), detours);
+
+    const Role output = output_role(given.op);
+    separates_output_ =
+        detours.contains(ConvDetour::epilogue) || detours.contains(ConvDetour::scaling) || is_staged(output, detours);
+    // Factors that two products share are staged once.
+    for (const RealProduct& product : products) {
+      ByRole<View> call = given.tensors;
+      const bool follows = !calls_.empty();
+      if (is_staged(first, detours))
+        call[first] = follows && !product.first ? calls_[0][first] : stage_factor(first, product.first);
+      if (is_staged(second, detours))
+        call[second] = follows && !product.second ? calls_[0][second] : stage_factor(second, product.second);
+      if (separates_output_) call[output] = product_temporary(output);
+      terms_.push_back({call[output], product.contribution});
+      calls_.push_back(std::move(call));
+    }
+
+    inner_.tensors = calls_.front();
+    if (separates_output_) inner_.epilogue = {};
+    if (flips_) inner_.mode = Mode::cross_correlation;
+    for (ConvAxis& axis : inner_.axes) {
+      if (pads_) axis.low = axis.high = 0;
+    }
+  }
+
+  /// What the library must compute. All the calls of a complex product have this one form.
+  [[nodiscard]] const ConvProblem& inner() const { return inner_; }
+
+  [[nodiscard]] Program finish(const std::shared_ptr<const ConvKernel>& kernel) const {
+    Program program = program_;
+    const View scratch = program.scratch(kernel->workspace_bytes);
+    for (const ByRole<View>& call : calls_) {
+      program.add([kernel, call, scratch, bias = inner_.epilogue.bias](const Bindings& bindings) {
+        LibraryArguments arguments{.workspace = bindings.address(scratch), .stream = bindings.stream};
+        for (const Role role : {Role::x, Role::w, Role::y}) arguments.data[role] = bindings.address(call[role]);
+        if (bias) arguments.data[Role::bias] = bindings.address(*bias);
+        kernel->run(arguments);
+      });
+    }
+    if (!separates_output_) return program;
+
+    // Only the products are flipped and cropped. The old output stays as it is.
+    const Role output = output_role(given_.op);
+    std::vector<Term> terms = terms_;
+    for (Term& term : terms) {
+      if (output == Role::w && flips_) term.source = with_taps_reversed(term.source);
+      if (output == Role::x && pads_) term.source = repad(program, {term.source}, term.source.dtype, -1);
+    }
+    program.combine(given_.tensors[output], terms, given_.epilogue);
+    return program;
+  }
+
+ private:
+  [[nodiscard]] bool is_staged(Role role, const Detours& detours) const {
+    return widens_ || detours.contains(pack_detour(role)) || (role == Role::w && flips_) || (role == Role::x && pads_);
+  }
+
+  void note_route(size_t product_count, const Detours& detours) {
+    if (product_count > 1) program_.note_detour(product_count == 3 ? "gauss" : "split");
+    constexpr auto names = name_list("epilogue", "scaling", "flip", "pack", "pack", "pack", "pad", "widen");
+    for (const ConvDetour detour : detours) {
+      if (detour != ConvDetour::widen || product_count == 1) program_.note_detour(names[static_cast<size_t>(detour)]);
+    }
+  }
+
+  View stage_factor(Role role, const std::optional<Weight>& part) {
+    Term term{given_.tensors[role], part.value_or(Weight{})};
+    const DType dtype = widens_ ? working_type_ : term.source.dtype;
+    if (role == Role::w && flips_) term.source = with_taps_reversed(term.source);
+    if (role == Role::x && pads_) return repad(program_, term, dtype, 1);
+    const bool is_like_its_copy = !part && term.source.dtype == dtype && is_like_temporary(term.source, orders_[role]);
+    return is_like_its_copy ? term.source : program_.stage(term, dtype, orders_[role]);
+  }
+
+  View product_temporary(Role output) {
+    const View& out = given_.tensors[output];
+    // A narrow type here would round the result twice, unless all that follows is a copy.
+    const bool only_copies = !widens_ && !given_.epilogue.scales() && !given_.epilogue.has_bias_or_activation();
+    return program_.temporary(only_copies ? out.dtype : working_type_,
+                              output == Role::x && pads_ ? padded_shape(out.shape, 1) : out.shape, orders_[output]);
+  }
+
+  [[nodiscard]] Dims padded_shape(Dims shape, int64_t sign) const {
+    for (size_t i = 0; i < given_.axes.size(); ++i) shape[2 + i] += sign * (given_.axes[i].low + given_.axes[i].high);
+    return shape;
+  }
+
+  /// A copy with the case's padding applied (sign 1) or taken off (sign -1). What it gains is 0.
+  View repad(Program& program, Term term, DType dtype, int64_t sign) const {
+    View whole = program.temporary(dtype, padded_shape(term.source.shape, sign), orders_[Role::x]);
+    View overlap = whole;
+    for (size_t i = 0; i < given_.axes.size(); ++i) {
+      const int64_t shift = sign * given_.axes[i].low;
+      const int64_t first = std::max<int64_t>(0, shift);
+      const int64_t count =
+          std::max<int64_t>(0, std::min(whole.shape[2 + i], term.source.shape[2 + i] + shift) - first);
+      overlap = overlap.slice(2 + i, first, count);
+      term.source = term.source.slice(2 + i, first - shift, count);
+    }
+    if (overlap.shape != whole.shape) program.combine(whole, {});
+    program.combine(overlap, {term});
+    return whole;
+  }
+
+  const ConvProblem& given_;
+  ConvProblem inner_;
+  const ByRole<Dims>& orders_;
+  DType working_type_;
+  bool widens_;
+  bool flips_;
+  bool pads_;
+  bool separates_output_ = false;
+  Program program_;
+  std::vector<ByRole<View>> calls_;
+  std::vector<Term> terms_;
+};
+
+/// The cheapest detour that would change what the library is asked.
+std::optional<ConvDetour> next_detour(const ConvProblem& refused, const Case& problem, const ByRole<Dims>& orders,
+                                      const Detours& taken) {
+  const auto is_odd = [&](Role role) { return !is_like_temporary(refused.tensors[role], orders[role]); };
+  const auto is_narrow = [&](Role role) { return refused.tensors[role].dtype != working_type(problem); };
+  const auto is_padded = [](const ConvAxis& axis) { return axis.low != 0 || axis.high != 0; };
+  const std::array<std::pair<ConvDetour, bool>, 8> ladder{{
+      {ConvDetour::epilogue, refused.epilogue.has_bias_or_activation()},
+      {ConvDetour::pack_w, is_odd(Role::w)},
+      {ConvDetour::pack_x, is_odd(Role::x)},
+      {ConvDetour::pack_y, is_odd(Role::y)},
+      {ConvDetour::pad, std::ranges::any_of(refused.axes, is_padded)},
+      {ConvDetour::flip, refused.mode == Mode::convolution},
+      {ConvDetour::scaling, refused.epilogue.scales()},
+      {ConvDetour::widen, is_narrow(Role::x) || is_narrow(Role::w) || is_narrow(Role::y)},
+  }};
+  for (const auto& [detour, helps] : ladder) {
+    if (helps && !taken.contains(detour)) return detour;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+DType working_type(const Case& problem) {
+  const auto is_wide = [&](Role role) { return precision_bits(dtype_of(problem, role)) > precision_bits(DType::f32); };
+  return std::ranges::any_of(roles_of(problem), is_wide) ? DType::f64 : DType::f32;
+}
+
+std::optional<Program> lower_empty_conv(const Case& problem, ForEach for_each) {
+  const auto is_empty = [&](Role role) { return element_count(shape_of(problem, role)) == 0; };
+  if (std::ranges::none_of(roles_of(problem), is_empty)) return std::nullopt;
+  const ConvProblem given = as_library_direction(problem);
+  Program program(for_each);
+  program.note_detour("empty");
+  program.combine(given.tensors[output_role(given.op)], {}, given.epilogue);
+  return program;
+}
+
+std::variant<std::vector<Lowered>, ConvRefusal> lower_conv(const Case& problem, ConvLibrary& library, ForEach for_each,
+                                                           std::string_view algorithm) {
+  const ConvProblem given = as_library_direction(problem);
+  const ByRole<Dims> orders = staging_orders(problem, given, library);
+  Detours detours;
+  if (is_complex(dtype_of(problem, output_role(problem.op)))) detours.insert(ConvDetour::widen);
+  while (true) {
+    const ConvAssembler assembler(problem, given, detours, orders, for_each);
+    const bool is_named = algorithm != preferred_algorithm && algorithm != every_algorithm;
+    const ConvOffer offer = is_named ? library.offer_named(assembler.inner(), algorithm)
+                                     : library.offer(assembler.inner(), algorithm == every_algorithm);
+    if (const auto* kernels = std::get_if<ConvKernels>(&offer)) {
+      std::vector<Lowered> programs;
+      for (const auto& kernel : *kernels) programs.push_back({kernel->algorithm, assembler.finish(kernel)});
+      return programs;
+    }
+    const auto& refusal = std::get<ConvRefusal>(offer);
+    const bool has_new_remedy = refusal.remedy && !detours.contains(*refusal.remedy);
+    const auto detour = has_new_remedy ? refusal.remedy : next_detour(assembler.inner(), problem, orders, detours);
+    if (!detour) return refusal;
+    detours.insert(*detour);
+  }
+}
+
+}  // namespace kerncheck::lowering

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "backends/lowering/conv_library.hpp"
+
+namespace kerncheck::lowering {
+
+struct Lowered {
+  Algorithm algorithm;
+  Program program;
+};
+
+/// The programs for a convolution case on one library, or why there are none. The library gets the case untouched if
+/// it takes it, as the library is what is being tested; each refusal adds one detour.
+std::variant<std::vector<Lowered>, ConvRefusal> lower_conv(const Case& problem, ConvLibrary& library, ForEach for_each,
+                                                           std::string_view algorithm);
+
+/// If the case has no products to sum, and so needs no library: the program that applies the epilogue.
+std::optional<Program> lower_empty_conv(const Case& problem, ForEach for_each);
+
+/// f32, or f64 if f32 cannot hold the values of some tensor.
+DType working_type(const Case& problem);
+
+}  // namespace kerncheck::lowering

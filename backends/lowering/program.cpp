@@ -1,0 +1,93 @@
+#include "backends/lowering/program.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kerncheck::lowering {
+namespace {
+
+using KernelViews = std::array<std::optional<View>, ElementKernel::operand_count>;
+
+View broadcast_over_channels(View bias, const Dims& shape) {
+  Dims strides(shape.size());
+  strides[1] = bias.strides[0];
+  bias.shape = shape;
+  bias.strides = strides;
+  return bias;
+}
+
+/// Walks the elements in the output's memory order, with axes merged wherever every operand allows it.
+void set_walk(ElementKernel& kernel, const KernelViews& views) {
+  const View& out = *views[ElementKernel::out];
+  for (const int64_t axis : memory_order(out.strides)) {
+    if (out.shape[axis] == 1) continue;
+    const auto byte_stride = [&](size_t i) {
+      return views[i] ? views[i]->strides[axis] * size_of(views[i]->dtype) : 0;
+    };
+    bool continues_outer = kernel.rank > 0;
+    for (size_t i = 0; i < views.size() && continues_outer; ++i) {
+      continues_outer = kernel.operands[i].byte_strides[kernel.rank - 1] == byte_stride(i) * out.shape[axis];
+    }
+    if (!continues_outer) kernel.shape[kernel.rank++] = 1;
+    kernel.shape[kernel.rank - 1] *= out.shape[axis];
+    for (size_t i = 0; i < views.size(); ++i) kernel.operands[i].byte_strides[kernel.rank - 1] = byte_stride(i);
+  }
+  if (kernel.rank == 0) kernel.shape[kernel.rank++] = 1;
+}
+
+}  // namespace
+
+View Program::temporary(DType dtype, const Dims& shape, const Dims& order) {
+  const int64_t start = next_base(workspace_bytes_);
+  workspace_bytes_ = start + element_count(shape) * size_of(dtype);
+  return {Buffer::workspace, start, dtype, shape, packed_strides(shape, order)};
+}
+
+View Program::scratch(size_t bytes) { return temporary(DType::u8, {static_cast<int64_t>(bytes)}, {0}); }
+
+void Program::combine(const View& out, const std::vector<Term>& terms, const Epilogue& epilogue) {
+  ElementKernel kernel;
+  kernel.count = element_count(out.shape);
+  if (kernel.count == 0) return;
+  kernel.alpha = {epilogue.alpha.real(), epilogue.alpha.imag()};
+  kernel.beta = {epilogue.beta.real(), epilogue.beta.imag()};
+  kernel.activation = epilogue.activation;
+
+  KernelViews views;
+  for (const Term& term : terms) {
+    views.at(kernel.term_count) = term.source;
+    kernel.weights[kernel.term_count++] = term.weight;
+  }
+  views[ElementKernel::out] = out;
+  if (epilogue.bias) views[ElementKernel::bias] = broadcast_over_channels(*epilogue.bias, out.shape);
+  set_walk(kernel, views);
+
+  add([kernel, views, for_each = for_each_](const Bindings& bindings) {
+    ElementKernel bound = kernel;
+    for (size_t i = 0; i < views.size(); ++i) {
+      if (!views[i]) continue;
+      bound.operands[i].data = bindings.address(*views[i]);
+      bound.operands[i].dtype = views[i]->dtype;
+    }
+    for_each(bound, bindings.stream);
+  });
+}
+
+View Program::stage(const Term& term, DType dtype, const Dims& order) {
+  View copy = temporary(dtype, term.source.shape, order);
+  combine(copy, {term});
+  return copy;
+}
+
+void Program::note_detour(std::string_view detour) {
+  if (std::ranges::find(detours_, detour) == detours_.end()) detours_.push_back(detour);
+}
+
+std::string Program::route() const { return detours_.empty() ? "native" : fmt::format("{}", fmt::join(detours_, "+")); }
+
+void Program::run(const Bindings& bindings) const {
+  for (const Step& step : steps_) step(bindings);
+}
+
+}  // namespace kerncheck::lowering

@@ -1,0 +1,242 @@
+#include "backends/lowering/tiled_kernel.hpp"
+
+#include <algorithm>
+
+#ifdef __x86_64__
+// Chosen when the library is loaded. AVX-512 would gain little, as these loops wait for memory.
+#define KERNCHECK_FOR_EACH_VECTOR_WIDTH __attribute__((target_clones("avx2", "default")))
+#else
+#define KERNCHECK_FOR_EACH_VECTOR_WIDTH
+#endif
+
+namespace kerncheck::lowering {
+namespace {
+
+/// Its real and imaginary sums take 16 KiB, half of a first-level cache.
+constexpr int64_t tile_capacity = 1024;
+/// A whole cache line of f32 in the output. More rows, far apart, evict each other.
+constexpr int64_t least_transposed_rows = 16;
+
+struct TileShape {
+  int64_t rows = 1;
+  int64_t columns = 1;
+};
+
+/// An operand's elements within a tile. Steps count real numbers.
+struct TilePart {
+  std::byte* data = nullptr;
+  bool is_double = false;
+  bool is_complex = false;
+  int64_t row_step = 0;
+  int64_t column_step = 0;
+
+  [[nodiscard]] int64_t parts() const { return is_complex ? 2 : 1; }
+};
+
+/// Asks for what follows a short line, which a later tile will want. The processor does not follow so many at once.
+template <class Real>
+[[gnu::always_inline]] inline void prefetch_after(const Real* line, int64_t count) {
+  constexpr int64_t cache_line = 64;
+  const int64_t bytes = count * int64_t{sizeof(Real)};  // Negative for reversed taps, which go without.
+  const intptr_t end = reinterpret_cast<intptr_t>(line) + bytes;
+  for (int64_t offset = 0; offset < bytes; offset += cache_line)
+    __builtin_prefetch(reinterpret_cast<const void*>(end + offset), 0, 2);
+}
+
+/// The loops are inlined, so that each is compiled for its caller's vector width and constant steps.
+template <class Real>
+[[gnu::always_inline]] inline void add_rows(double* sums, TileShape shape, const Real* values, int64_t row_step,
+                                            int64_t column_step, double weight) {
+  for (int64_t row = 0; row < shape.rows; ++row, sums += shape.columns, values += row_step) {
+    if (column_step <= 2 && row_step > shape.columns * column_step) prefetch_after(values, shape.columns * column_step);
+#pragma omp simd
+    for (int64_t i = 0; i < shape.columns; ++i) sums[i] += weight * values[i * column_step];
+  }
+}
+
+template <class Real>
+[[gnu::always_inline]] inline void add_part_as(double* sums, TileShape shape, const TilePart& source, int part,
+                                               double weight) {
+  const Real* values = reinterpret_cast<const Real*>(source.data) + part;
+  if (source.column_step == 1) return add_rows(sums, shape, values, source.row_step, 1, weight);
+  if (source.column_step == 2) return add_rows(sums, shape, values, source.row_step, 2, weight);
+  add_rows(sums, shape, values, source.row_step, source.column_step, weight);
+}
+
+/// sums += weight * the real (0) or imaginary (1) part of the source.
+KERNCHECK_FOR_EACH_VECTOR_WIDTH
+void add_part(double* sums, TileShape shape, const TilePart& source, int part, double weight) {
+  if (source.is_double) return add_part_as<double>(sums, shape, source, part, weight);
+  add_part_as<float>(sums, shape, source, part, weight);
+}
+
+template <class Real, int Parts>
+[[gnu::always_inline]] inline void store_line(Real* out, int64_t out_step, const double* sums, int64_t sums_step,
+                                              int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    out[i * out_step] = static_cast<Real>(sums[i * sums_step]);
+    if constexpr (Parts == 2) out[i * out_step + 1] = static_cast<Real>(sums[tile_capacity + i * sums_step]);
+  }
+}
+
+template <class Real, int Parts>
+[[gnu::always_inline]] inline void store_tile_as(const TilePart& target, TileShape shape, const double* sums) {
+  auto* out = reinterpret_cast<Real*>(target.data);
+  if (target.row_step == Parts) {
+    for (int64_t column = 0; column < shape.columns; ++column) {
+      if (target.column_step > shape.rows * Parts)
+        prefetch_after(out + column * target.column_step, shape.rows * Parts);
+      store_line<Real, Parts>(out + column * target.column_step, Parts, sums + column, shape.columns, shape.rows);
+    }
+    return;
+  }
+  for (int64_t row = 0; row < shape.rows; ++row, out += target.row_step, sums += shape.columns) {
+    if (target.column_step == Parts) {
+      store_line<Real, Parts>(out, Parts, sums, 1, shape.columns);
+    } else {
+      store_line<Real, Parts>(out, target.column_step, sums, 1, shape.columns);
+    }
+  }
+}
+
+KERNCHECK_FOR_EACH_VECTOR_WIDTH
+void store_tile(const TilePart& target, TileShape shape, const double* sums) {
+  if (target.is_double && target.is_complex) return store_tile_as<double, 2>(target, shape, sums);
+  if (target.is_double) return store_tile_as<double, 1>(target, shape, sums);
+  if (target.is_complex) return store_tile_as<float, 2>(target, shape, sums);
+  store_tile_as<float, 1>(target, shape, sums);
+}
+
+template <class Real>
+[[gnu::always_inline]] inline void scale_rows_as(const TilePart& target, const TilePart& source, TileShape shape,
+                                                 double factor) {
+  const int64_t count = shape.columns * target.parts();
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    Real* out = reinterpret_cast<Real*>(target.data) + row * target.row_step;
+    const Real* in = reinterpret_cast<const Real*>(source.data) + row * source.row_step;
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Real>(factor * in[i]);
+  }
+}
+
+/// For rows without gaps, of one dtype.
+KERNCHECK_FOR_EACH_VECTOR_WIDTH
+void scale_rows(const TilePart& target, const TilePart& source, TileShape shape, double factor) {
+  if (target.is_double) return scale_rows_as<double>(target, source, shape, factor);
+  scale_rows_as<float>(target, source, shape, factor);
+}
+
+bool is_equal(Complex a, Complex b) { return a.real == b.real && a.imag == b.imag; }
+
+/// Whether the kernel is a copy or a normalisation along packed rows, which need no sums.
+bool only_scales_rows(const ElementKernel& kernel, int column_axis) {
+  const ElementKernel::Operand& source = kernel.operands[0];
+  const ElementKernel::Operand& out = kernel.operands[ElementKernel::out];
+  const Weight& weight = kernel.weights[0];
+  const double factor = weight.from_real.real;
+  return kernel.term_count == 1 && source.dtype == out.dtype && factor != 0 &&
+         source.byte_strides[column_axis] == size_of(out.dtype) &&
+         out.byte_strides[column_axis] == size_of(out.dtype) && is_equal(weight.from_real, {factor, 0}) &&
+         is_equal(weight.from_imag, {0, factor}) && is_equal(kernel.alpha, {1, 0}) && is_equal(kernel.beta, {}) &&
+         kernel.operands[ElementKernel::bias].data == nullptr && kernel.activation == Activation::none;
+}
+
+using TileParts = std::array<TilePart, ElementKernel::operand_count>;
+
+void compute_tile(const ElementKernel& kernel, const TileParts& parts, TileShape shape) {
+  const TilePart& out = parts[ElementKernel::out];
+  const int64_t count = shape.rows * shape.columns;
+  alignas(64) std::array<double, 2 * tile_capacity> sums;
+  double* real = sums.data();
+  double* imag = real + tile_capacity;
+  const bool needs_imag = out.is_complex || kernel.alpha.imag != 0;
+  std::fill_n(real, count, 0);
+  if (needs_imag) std::fill_n(imag, count, 0);
+
+  const auto add = [&](const TilePart& source, const Weight& weight) {
+    for (int part = 0; part < source.parts(); ++part) {
+      const Complex factor = part == 0 ? weight.from_real : weight.from_imag;
+      if (factor.real != 0) add_part(real, shape, source, part, factor.real);
+      if (factor.imag != 0 && needs_imag) add_part(imag, shape, source, part, factor.imag);
+    }
+  };
+  for (int i = 0; i < kernel.term_count; ++i) add(parts[i], kernel.weights[i]);
+  if (!is_equal(kernel.alpha, {1, 0})) {
+    for (int64_t i = 0; i < count; ++i) {
+      const Complex scaled = kernel.alpha * Complex{real[i], needs_imag ? imag[i] : 0};
+      real[i] = scaled.real;
+      imag[i] = scaled.imag;
+    }
+  }
+  add(out, {kernel.beta, {-kernel.beta.imag, kernel.beta.real}});
+  if (parts[ElementKernel::bias].data != nullptr) add(parts[ElementKernel::bias], {});
+  if (kernel.activation != Activation::none) {
+    for (int64_t i = 0; i < count; ++i) real[i] = activated(kernel.activation, real[i]);
+  }
+  store_tile(out, shape, real);
+}
+
+/// The innermost axis, unless the first term has a smaller stride, other than 0, on another.
+int closest_axis(const ElementKernel& kernel) {
+  const auto distance = [&](int axis) { return std::abs(kernel.operands[0].byte_strides[axis]); };
+  int closest = kernel.rank - 1;
+  for (int axis = closest - 1; axis >= 0; --axis) {
+    if (distance(axis) != 0 && distance(axis) < distance(closest)) closest = axis;
+  }
+  return closest;
+}
+
+int64_t tiles_over(int64_t length, int64_t extent) { return (length + extent - 1) / extent; }
+
+}  // namespace
+
+bool TiledKernel::takes(const ElementKernel& kernel) {
+  return std::ranges::all_of(kernel.operands, [](const ElementKernel::Operand& operand) {
+    return real_type(operand.dtype) == DType::f32 || real_type(operand.dtype) == DType::f64;
+  });
+}
+
+TiledKernel::TiledKernel(const ElementKernel& kernel) : kernel_(kernel), column_axis_(closest_axis(kernel)) {
+  const int inner = kernel.rank - 1;
+  const bool transposes = column_axis_ != inner;
+  row_axis_ = transposes ? inner : inner - 1;
+  const int64_t least_rows = transposes ? std::min(kernel.shape[row_axis_], least_transposed_rows) : 1;
+  extents_.fill(1);
+  extents_[column_axis_] = std::min(kernel.shape[column_axis_], tile_capacity / least_rows);
+  if (row_axis_ >= 0) extents_[row_axis_] = tile_capacity / extents_[column_axis_];
+  for (int axis = 0; axis < kernel.rank; ++axis) tile_count_ *= tiles_over(kernel.shape[axis], extents_[axis]);
+}
+
+void TiledKernel::operator()(int64_t first, int64_t last) const {
+  TileParts parts;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const ElementKernel::Operand& operand = kernel_.operands[i];
+    const int64_t size = size_of(real_type(operand.dtype));
+    parts[i] = {.is_double = size == sizeof(double),
+                .is_complex = is_complex(operand.dtype),
+                .row_step = row_axis_ >= 0 ? operand.byte_strides[row_axis_] / size : 0,
+                .column_step = operand.byte_strides[column_axis_] / size};
+  }
+  const bool only_scales = only_scales_rows(kernel_, column_axis_);
+  for (int64_t tile = first; tile < last; ++tile) {
+    for (size_t i = 0; i < parts.size(); ++i) parts[i].data = kernel_.operands[i].data;
+    TileShape shape;
+    for (int64_t rest = tile, axis = kernel_.rank - 1; axis >= 0; --axis) {
+      const int64_t tiles = tiles_over(kernel_.shape[axis], extents_[axis]);
+      const int64_t start = rest % tiles * extents_[axis];
+      const int64_t extent = std::min(extents_[axis], kernel_.shape[axis] - start);
+      rest /= tiles;
+      if (axis == row_axis_) shape.rows = extent;
+      if (axis == column_axis_) shape.columns = extent;
+      for (size_t i = 0; i < parts.size(); ++i) parts[i].data += start * kernel_.operands[i].byte_strides[axis];
+    }
+    if (only_scales) {
+      scale_rows(parts[ElementKernel::out], parts[0], shape, kernel_.weights[0].from_real.real);
+    } else {
+      compute_tile(kernel_, parts, shape);
+    }
+  }
+}
+
+}  // namespace kerncheck::lowering

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "ops/case.hpp"
+
+namespace kerncheck::lowering {
+
+/// The memory that a plan works on: the case's tensors, in the order of Role, and the workspace.
+enum class Buffer { x, w, y, bias, workspace };
+
+/// A strided tensor in one of a plan's buffers, whose addresses are known only when the plan runs.
+struct View {
+  Buffer buffer = Buffer::workspace;
+  /// From a 256-byte boundary, so it also tells the alignment.
+  int64_t byte_offset = 0;
+  DType dtype = DType::f32;
+  Dims shape;
+  Dims strides;
+
+  /// Elements [first, first + count) of an axis.
+  [[nodiscard]] View slice(size_t axis, int64_t first, int64_t count) const;
+  [[nodiscard]] View reversed(size_t axis) const;
+  /// The largest power of two, up to 256, that divides the address.
+  [[nodiscard]] int64_t alignment() const;
+  /// Whether the elements lie without gaps, with the axes in `order`.
+  [[nodiscard]] bool is_packed(const Dims& order) const;
+
+  bool operator==(const View&) const = default;
+};
+
+View case_view(const Case& problem, Role role);
+
+/// The addresses and the stream of one run.
+struct Bindings {
+  /// By Buffer: the 256-byte boundary that offsets count from.
+  std::array<std::byte*, 5> bases{};
+  void* stream = nullptr;
+
+  [[nodiscard]] std::byte* address(const View& view) const {
+    return bases[static_cast<size_t>(view.buffer)] + view.byte_offset;
+  }
+};
+
+}  // namespace kerncheck::lowering

@@ -1,0 +1,48 @@
+#include "backends/selftest/catalogue.hpp"
+
+#include <algorithm>
+
+#include "ops/geometry.hpp"
+
+namespace kerncheck::selftest {
+
+Operands Call::read() const {
+  Operands operands;
+  for (const Role role : roles_of(problem)) {
+    if (role != output_role(problem.op) || reads_old_output(problem)) operands[role] = read_values(tensors[role]);
+  }
+  return operands;
+}
+
+const TensorView& Call::output() const { return tensors[output_role(problem.op)]; }
+
+void Call::write(Values values) const {
+  const DType part = real_type(output().dtype);
+  // write_values rounds to these by itself.
+  if (part != DType::f32 && part != DType::f64) {
+    for (Scalar& value : values) value = round_to(output().dtype, value);
+  }
+  write_values(output(), values);
+}
+
+const std::vector<Kernel>& catalogue() {
+  static const std::vector<Kernel> kernels = [] {
+    std::vector<Kernel> all;
+    for (const auto list : {conv_faults, fft_faults, memory_faults, precision_faults, state_faults, layer_faults,
+                            honest_direct_kernels, honest_transform_kernels}) {
+      std::ranges::move(list(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return kernels;
+}
+
+const Kernel& kernel_named(std::string_view name) {
+  const auto found = std::ranges::find(catalogue(), name, &Kernel::name);
+  if (found != catalogue().end()) return *found;
+  std::vector<std::string_view> names;
+  for (const Kernel& kernel : catalogue()) names.push_back(kernel.name);
+  reject_unknown("selftest kernel", name, names);
+}
+
+}  // namespace kerncheck::selftest

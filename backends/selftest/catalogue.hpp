@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+
+#include "core/tensor.hpp"
+#include "ops/algorithm.hpp"
+#include "reports/records/finding.hpp"
+
+// Kernels that are wrong on purpose, and kernels that are right in unusual ways. The harness sees them as a plugin.
+namespace kerncheck::selftest {
+
+/// The worker runs the kernels that this variable names, joined by commas. Of several, the first whose fault the case
+/// triggers gets it.
+constexpr const char* kernel_variable = "KERNCHECK_SELFTEST_KERNEL";
+
+/// One run of a plan.
+struct Call {
+  const Case& problem;
+  ByRole<TensorView> tensors;
+  std::span<std::byte> workspace;
+  /// What the plan's first run read. Null during that run.
+  const Operands* first_inputs = nullptr;
+
+  /// The inputs, with the old output if beta is not 0.
+  [[nodiscard]] Operands read() const;
+  [[nodiscard]] const TensorView& output() const;
+  /// Rounds to the output's dtype.
+  void write(Values values) const;
+};
+
+struct Kernel {
+  std::string_view name;
+  /// What it does, and for a fault the public report that it is modelled on, if any.
+  std::string_view about;
+  /// The cases that `run` gets. A plain correct kernel gets the others.
+  bool (*is_triggered)(const Case&) = nullptr;
+  std::function<void(const Call&)> run;
+
+  /// What the harness should call it. Nothing for an honest kernel.
+  std::optional<FindingKind> kind;
+  /// The elements of the largest tensor in the smallest case that shows the fault.
+  int64_t least_size = 1;
+  /// The --hazards that it takes to show.
+  std::string_view hazard;
+
+  Algorithm declared;
+  std::string_view domain;
+  bool ignores_non_hermitian = false;
+};
+
+/// The faulty ones first.
+const std::vector<Kernel>& catalogue();
+
+/// Throws InputError.
+const Kernel& kernel_named(std::string_view name);
+
+std::vector<Kernel> conv_faults();
+std::vector<Kernel> fft_faults();
+std::vector<Kernel> layer_faults();
+std::vector<Kernel> memory_faults();
+std::vector<Kernel> precision_faults();
+std::vector<Kernel> state_faults();
+std::vector<Kernel> honest_direct_kernels();
+std::vector<Kernel> honest_transform_kernels();
+
+}  // namespace kerncheck::selftest

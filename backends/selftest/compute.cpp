@@ -1,0 +1,149 @@
+#include "backends/selftest/compute.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "reference/fast_dft.hpp"
+
+namespace kerncheck::selftest {
+namespace {
+
+template <class Real>
+Values finish_conv(const Case& problem, const Operands& inputs, const Reals& real, const Reals& imag) {
+  using Complex = std::complex<Real>;
+  const Conv& conv = problem.conv();
+  const Values& old = inputs[output_role(problem.op)];
+  const int64_t plane = packed_strides(shape_of(problem, Role::y))[1];
+  const auto times = [](Scalar factor, Scalar value) {
+    return factor.imag() == 0 ? static_cast<Real>(factor.real()) * Complex(value) : Complex(factor) * Complex(value);
+  };
+  Values output(real.size());
+  for (size_t i = 0; i < output.size(); ++i) {
+    Complex value = times(conv.alpha, {real[i], imag.empty() ? 0 : imag[i]});
+    if (conv.beta != 0.0) value += times(conv.beta, old[i]);
+    if (conv.bias) value += Complex(inputs[Role::bias][i / plane % inputs[Role::bias].size()]);
+    if (conv.activation == Activation::relu && value.real() < 0) value = 0;
+    if (conv.activation == Activation::sigmoid) value = 1 / (1 + std::exp(-value.real()));
+    if (conv.activation == Activation::tanh) value = std::tanh(value.real());
+    output[i] = value;
+  }
+  return output;
+}
+
+template <class Real>
+Values compute_conv(const Case& problem, const Operands& inputs, const Method& method) {
+  const std::array<Role, 2> roles = factor_roles(problem.op);
+  const double sign = problem.op == Op::conv_backward_data || problem.op == Op::conv_backward_filter ? -1 : 1;
+  const std::vector<Product> products = products_of(problem);
+  // Of each factor, the real number re * weight.real + im * weight.imag.
+  const auto convolve = [&](Scalar first, Scalar second) {
+    std::array<Reals, 2> parts;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const Scalar weight = i == 0 ? first : second;
+      parts[i].reserve(inputs[roles[i]].size());
+      for (const Scalar value : inputs[roles[i]]) {
+        parts[i].push_back(static_cast<Real>((weight.real() != 0 ? value.real() : 0) +
+                                             (weight.imag() != 0 ? weight.imag() * value.imag() : 0)));
+      }
+    }
+    return method.real({problem, parts[0], parts[1], products, std::is_same_v<Real, float>});
+  };
+  const auto add = [](Reals& sums, double factor, const Reals& more) {
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] = static_cast<Real>(sums[i] + factor * more[i]);
+  };
+  Reals real = convolve(1, 1);
+  if (!is_complex(dtype_of(problem, roles[0])) && !is_complex(dtype_of(problem, roles[1])))
+    return finish_conv<Real>(problem, inputs, real, {});
+  const Reals both_imaginary = convolve({0, 1}, {0, sign});
+  Reals imag = method.by_gauss ? convolve({1, 1}, {1, sign}) : convolve({0, 1}, 1);
+  if (method.by_gauss) {
+    add(imag, -1, real);
+    add(imag, -1, both_imaginary);
+  } else {
+    add(imag, 1, convolve(1, {0, sign}));
+  }
+  add(real, -1, both_imaginary);
+  return finish_conv<Real>(problem, inputs, real, imag);
+}
+
+template <class Real>
+Values compute_fft(const Case& problem, const Values& x) {
+  const Fft& fft = problem.fft();
+  const Dims y_shape = shape_of(problem, Role::y);
+  Dims shape = shape_of(problem, Role::x);
+  std::vector<std::complex<Real>> data(x.begin(), x.end());
+  for (const int64_t axis : fft.axes) {
+    const int64_t n = fft.shape[axis];
+    const int64_t step = packed_strides(shape)[axis];
+    const int64_t stored = std::exchange(shape[axis], y_shape[axis]);
+    const reference::FastDft<Real> dft(n, fft.forward);
+    std::vector<std::complex<Real>> next(element_count(shape));
+    std::vector<std::complex<Real>> line(n);
+    for (int64_t i = 0; i < std::ssize(next) / shape[axis]; ++i) {
+      const std::complex<Real>* in = &data[i / step * stored * step + i % step];
+      for (int64_t j = 0; j < n; ++j) line[j] = j < stored ? in[j * step] : std::conj(in[(n - j) * step]);
+      dft.transform(line);
+      for (int64_t k = 0; k < shape[axis]; ++k) next[(i / step * shape[axis] + k) * step + i % step] = line[k];
+    }
+    data = std::move(next);
+  }
+  const auto n = static_cast<Real>(transform_size(fft));
+  const Real scale = std::array<Real, 3>{1, 1 / std::sqrt(n), 1 / n}[static_cast<size_t>(fft.norm)];
+  Values y;
+  y.reserve(data.size());
+  for (const auto& value : data)
+    y.emplace_back(value.real() * scale, problem.op == Op::fft_c2r ? 0 : value.imag() * scale);
+  return y;
+}
+
+}  // namespace
+
+Reals sum_in_order(const RealProblem& real) {
+  Reals sums = real.zeros();
+  for (const Product& p : real.products)
+    sums[p.output] = real.rounded(sums[p.output] + real.rounded(real.first[p.first] * real.second[p.second]));
+  return sums;
+}
+
+Values compute(const Case& problem, const Operands& inputs, const Method& method) {
+  const bool is_single = method.is_single || accumulator_of({}, problem) == DType::f32;
+  if (is_conv(problem.op)) return (is_single ? compute_conv<float> : compute_conv<double>)(problem, inputs, method);
+  return (is_single ? compute_fft<float> : compute_fft<double>)(problem, inputs[Role::x]);
+}
+
+void run_correctly(const Call& call) { call.write(compute(call.problem, call.read())); }
+
+Run computing_by(Method method) {
+  return [method = std::move(method)](const Call& call) { call.write(compute(call.problem, call.read(), method)); };
+}
+
+Run misreading(void (*change)(Case&, Operands&)) {
+  return [=](const Call& call) {
+    Case problem = call.problem;
+    Operands inputs = call.read();
+    change(problem, inputs);
+    call.write(compute(problem, inputs));
+  };
+}
+
+Run altering(Scalar (*change)(const Case&, const Dims&, Scalar)) {
+  return [=](const Call& call) {
+    Values output = compute(call.problem, call.read());
+    for_each_element(call.output().shape,
+                     [&](int64_t i, const Dims& at) { output[i] = change(call.problem, at, output[i]); });
+    call.write(std::move(output));
+  };
+}
+
+Run skipping(bool (*is_skipped)(const Case&, const Dims&)) {
+  return [=](const Call& call) {
+    const Values output = compute(call.problem, call.read());
+    const TensorView& out = call.output();
+    for_each_element(out.shape, [&](int64_t i, const Dims& at) {
+      if (!is_skipped(call.problem, at)) store_element(out.dtype, out.address(at), round_to(out.dtype, output[i]));
+    });
+  };
+}
+
+}  // namespace kerncheck::selftest

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "backends/selftest/catalogue.hpp"
+#include "backends/selftest/products.hpp"
+#include "ops/geometry.hpp"
+
+// The correct kernel that the others are variations of. It computes in what the default declaration says: f32, or f64
+// if every tensor is 64-bit. Values are held in double, and rounded after each operation.
+namespace kerncheck::selftest {
+
+using Reals = std::vector<double>;
+
+/// One real convolution.
+struct RealProblem {
+  const Case& problem;
+  const Reals& first;
+  const Reals& second;
+  std::span<const Product> products;
+  bool is_single = true;
+
+  [[nodiscard]] double rounded(double value) const { return is_single ? static_cast<float>(value) : value; }
+  [[nodiscard]] Reals zeros() const { return Reals(element_count(shape_of(problem, output_role(problem.op)))); }
+};
+
+using RealKernel = std::function<Reals(const RealProblem&)>;
+
+Reals sum_in_order(const RealProblem& real);
+
+Reals sum_in_random_order(const RealProblem& real);
+Reals sum_with_tf32_inputs(const RealProblem& real);
+RealKernel summing_in(DType accumulator);
+
+struct Method {
+  RealKernel real = sum_in_order;
+  /// Three real convolutions for a complex one, and not four.
+  bool by_gauss = false;
+  /// f32 even for 64-bit tensors.
+  bool is_single = false;
+};
+
+/// The output of any op, not yet rounded to its dtype.
+Values compute(const Case& problem, const Operands& inputs, const Method& method = {});
+void run_correctly(const Call& call);
+
+using Run = std::function<void(const Call&)>;
+
+Run computing_by(Method method);
+/// A kernel that is right about a case and inputs that it has got wrong.
+Run misreading(void (*change)(Case&, Operands&));
+/// A kernel that changes each right element, given its coordinates.
+Run altering(Scalar (*change)(const Case&, const Dims&, Scalar));
+/// A kernel that leaves some elements as they were.
+Run skipping(bool (*is_skipped)(const Case&, const Dims&));
+
+inline bool any_case(const Case& /*problem*/) { return true; }
+inline bool any_conv(const Case& problem) { return is_conv(problem.op); }
+inline bool any_fft(const Case& problem) { return !is_conv(problem.op); }
+
+}  // namespace kerncheck::selftest

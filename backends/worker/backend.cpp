@@ -1,0 +1,243 @@
+#include "backends/worker/backend.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/errors.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
+
+namespace kerncheck {
+namespace {
+
+/// Loading a framework from a cold disk can take this long.
+constexpr Seconds time_to_start{120};
+/// For the first calls on a configuration, if the backend compiles as it goes.
+constexpr Seconds time_to_compile{120};
+/// Past this many multiply-adds, a case's timeout grows with their square root: large cases run more efficiently.
+constexpr double small_case_operations = 1e5;
+
+Json tensor_table(const Case& problem) {
+  const ArenaLayout layout(problem);
+  Json tensors;
+  for (const Role role : roles_of(problem)) {
+    Json& tensor = tensors[std::string(name_of(role))];
+    tensor["dtype"] = name_of(dtype_of(problem, role));
+    tensor["shape"] = shape_of(problem, role);
+    tensor["strides"] = strides_of(problem, role);
+    tensor["byte_offset"] = layout.zones[role].first_element;
+  }
+  return tensors;
+}
+
+double read_seconds(const Json& value, std::string_view key) {
+  if (!value.is_number() || value < 0 || value > 1e9) reject_value(key, "a number of seconds", value);
+  return value.get<double>();
+}
+
+Reply read_reply(const Json& answer) {
+  Reply reply;
+  reply.status = read_name<CallStatus>(required_key(answer, "status"), "status");
+  // Only the harness can say that a worker crashed or timed out.
+  if (reply.status > CallStatus::unavailable) {
+    reject_value("status", "ok, unsupported, error or unavailable", name_of(reply.status));
+  }
+  if (const Json* v = find_key(answer, "message")) reply.message = read_string(*v, "message");
+  if (const Json* v = find_key(answer, "route")) reply.route = read_string(*v, "route");
+  if (const Json* v = find_key(answer, "workspace_overrun"))
+    reply.workspace_overrun = read_bool(*v, "workspace_overrun");
+  if (const Json* v = find_key(answer, "rivals")) reply.rivals = read_integer(*v, "rivals", 0, INT32_MAX);
+  if (const Json* v = find_key(answer, "workspace_bytes"))
+    reply.workspace_bytes = read_integer(*v, "workspace_bytes", 0, int64_t{1} << 53);
+  if (const Json* v = find_key(answer, "seconds")) reply.seconds = read_seconds(*v, "seconds");
+  if (const Json* v = find_key(answer, "copy_seconds")) reply.copy_seconds = read_seconds(*v, "copy_seconds");
+  if (reply.status != CallStatus::ok && reply.message.empty()) reply.message = "no reason given";
+  return reply;
+}
+
+}  // namespace
+
+Backend::Backend(WorkerCommand command, Seconds timeout)
+    : command_(std::move(command)),
+
+      timeout_(timeout),
+      log_(make_memory_file("kerncheck-worker-output")) {
+  fcntl(log_.get(), F_SETFL, O_APPEND);
+  start_worker();
+}
+
+void Backend::start_worker() {
+  const auto start = std::chrono::steady_clock::now();
+  has_seen_case_ = false;
+  compiled_.clear();
+  worker_ = std::make_unique<WorkerProcess>(command_, arena_.descriptor(), log_.get());
+  Json answer;
+  const Reply reply = call({{"call", "describe"}, {"protocol", protocol_version}}, time_to_start, &answer);
+  time_starting_ += std::chrono::steady_clock::now() - start;
+  try {
+    if (reply.status != CallStatus::ok) {
+      const std::string output = recent_output();
+      const std::string cause =
+          output.empty() ? reply.message : fmt::format("{}; it printed:\n{}", reply.message, output);
+      const bool declined = reply.status == CallStatus::unavailable || reply.status == CallStatus::unsupported;
+      if (declined || command_.is_built_in) throw BackendUnavailable(cause);
+      throw InputError(cause);
+    }
+    const Json* description = find_key(answer, "description");
+    description_ = description != nullptr ? description_from_json(*description) : Description{};
+    if (description_.name.empty()) description_.name = std::filesystem::path(name()).stem();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("backend {}: {}", name(), error.what()));
+  }
+}
+
+void Backend::ensure_worker() {
+  if (worker_) return;
+  try {
+    start_worker();
+  } catch (const InputError& error) {
+    throw BackendUnavailable(error.what());
+  }
+}
+
+Reply Backend::call(const Json& request, Seconds limit, Json* answer) {
+  const WorkerProcess::Answer received = worker_->exchange(to_text(request), limit);
+  Reply reply{received.status, received.text};
+  if (received.status == CallStatus::ok) {
+    try {
+      Json parsed = parse_json(received.text);
+      reply = read_reply(parsed);
+      if (answer != nullptr) *answer = std::move(parsed);
+    } catch (const InputError& error) {
+      reply = {CallStatus::crash, fmt::format("the worker broke the protocol: {}", error.what())};
+    }
+  }
+  // After a CUDA error such as an illegal address, every later call in the process fails too.
+  const bool is_sticky = reply.status == CallStatus::error && description_.memory != Memory::host;
+  if (is_sticky || reply.status >= CallStatus::unavailable) {
+    worker_.reset();
+    has_plan_ = false;
+  }
+  return reply;
+}
+
+void Backend::refresh_worker() {
+  if (is_fresh()) return;
+  has_plan_ = false;
+  worker_.reset();
+}
+
+Reply Backend::timed_call(const Json& request, Json* answer) {
+  const auto start = std::chrono::steady_clock::now();
+  Reply reply = call(request, timeout_ * case_weight_ + compile_allowance_, answer);
+  if (reply.status == CallStatus::ok && compile_allowance_ == Seconds{}) {
+    slowest_call_ = std::max<Seconds>(slowest_call_, (std::chrono::steady_clock::now() - start) / case_weight_);
+  }
+  return reply;
+}
+
+Reply Backend::call_on_case(std::string_view name, const Case& problem, std::string_view algorithm, Json* answer) {
+  release();
+  ensure_worker();
+  if (ftruncate(log_.get(), 0) != 0) throw_errno("cannot clear the worker's output");
+  has_seen_case_ = true;
+  case_weight_ = std::sqrt(std::max(1.0, operation_count(problem) / small_case_operations));
+  if (description_.compiles_on) {
+    signature_ = signature_of(problem, *description_.compiles_on);
+    // To say which of its algorithms take a case, a library may have to compile each.
+    const bool may_compile = !compiled_.contains(signature_) || algorithm == every_algorithm;
+    compile_allowance_ = may_compile ? time_to_compile : Seconds{};
+  }
+  Json request{{"call", name}, {"algorithm", algorithm}};
+  request["case"] = case_to_json(problem);
+  request["tensors"] = tensor_table(problem);
+  if (name == "prepare") request["arena_bytes"] = arena_.layout().size;
+  return timed_call(request, answer);
+}
+
+std::vector<Algorithm> Backend::offered_algorithms(const Json& answer) const {
+  const std::vector<Algorithm>& described = description_.algorithms;
+  const Json* offers = find_key(answer, "algorithms");
+  if (offers == nullptr || offers->empty()) return described.empty() ? std::vector{Algorithm{}} : described;
+  std::vector<Algorithm> algorithms;
+  for (const Json& offer : *offers) {
+    const auto base = std::ranges::find(described, read_string(required_key(offer, "name"), "name"), &Algorithm::name);
+    algorithms.push_back(algorithm_from_json(offer, base == described.end() ? Algorithm{} : *base));
+  }
+  return algorithms;
+}
+
+Reply Backend::supports(const Case& problem, std::string_view algorithm) {
+  Json answer;
+  Reply reply = call_on_case("supports", problem, algorithm, &answer);
+  if (reply.status != CallStatus::ok) return reply;
+  try {
+    reply.algorithms = offered_algorithms(answer);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("backend {}: in its answer to supports: {}", name(), error.what()));
+  }
+  if (algorithm == preferred_algorithm) {
+    reply.algorithms.resize(1);
+  } else if (algorithm != every_algorithm) {
+    std::erase_if(reply.algorithms, [&](const Algorithm& offered) { return offered.name != algorithm; });
+  }
+  if (!reply.algorithms.empty()) return reply;
+  return {CallStatus::unsupported, fmt::format("algorithm {} does not take the case", algorithm)};
+}
+
+Reply Backend::prepare(const Case& problem, std::string_view algorithm) {
+  arena_.lay_out(problem);
+  Reply reply = call_on_case("prepare", problem, algorithm, nullptr);
+  has_plan_ = reply.status == CallStatus::ok;
+  return reply;
+}
+
+Reply Backend::run(int rivals) {
+  Json request{{"call", "run"}};
+  if (rivals > 0) request["rivals"] = rivals;
+  const auto start = std::chrono::steady_clock::now();
+  Reply reply = timed_call(request);
+  time_running_ += std::chrono::steady_clock::now() - start;
+  if (reply.status == CallStatus::ok && std::exchange(compile_allowance_, {}) > Seconds{}) compiled_.insert(signature_);
+  return reply;
+}
+
+Reply Backend::time(const TimingOrder& order) {
+  // Many iterations are only asked of a kernel that has been seen to be quick.
+  const Reply reply = call(timing_order_to_json(order), 2 * timeout_ * case_weight_ + compile_allowance_);
+  return reply.status == CallStatus::ok && !reply.seconds ? Reply{CallStatus::unsupported, "it gave no time"} : reply;
+}
+
+void Backend::pause() {
+  if (worker_) worker_->pause();
+}
+
+Reply Backend::release() { return std::exchange(has_plan_, false) ? timed_call({{"call", "release"}}) : Reply{}; }
+
+std::map<std::string, int64_t> Backend::statistics() {
+  if (!worker_) return {};
+  Json answer;
+  call({{"call", "describe"}, {"protocol", protocol_version}}, timeout_, &answer);
+  const Json* description = find_key(answer, "description");
+  try {
+    if (description != nullptr) return description_from_json(*description).statistics;
+  } catch (const InputError&) {
+    // This comes at the end of a run, whose findings are worth more than its statistics.
+  }
+  return {};
+}
+
+std::string Backend::recent_output() const {
+  constexpr off_t most_kept = 2000;
+  const off_t size = lseek(log_.get(), 0, SEEK_END);
+  std::string text(std::clamp<off_t>(size, 0, most_kept), '\0');
+  text.resize(std::max<ssize_t>(0, pread(log_.get(), text.data(), text.size(), size - std::ssize(text))));
+  while (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+}  // namespace kerncheck

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "backends/worker/arena.hpp"
+#include "backends/worker/timing_order.hpp"
+#include "backends/worker/worker_process.hpp"
+#include "reports/records/description.hpp"
+
+namespace kerncheck {
+
+struct Reply {
+  CallStatus status = CallStatus::ok;
+  std::string message;
+  /// From supports.
+  std::vector<Algorithm> algorithms;
+  /// From prepare.
+  std::string route;
+  std::optional<int64_t> workspace_bytes;
+  /// From run.
+  bool workspace_overrun = false;
+  int64_t rivals = 0;
+  std::optional<double> copy_seconds;
+  /// From run and time: inside the kernel, by the worker's clock.
+  std::optional<double> seconds;
+};
+
+/// The harness's handle on a backend: the five calls, made on a worker that is replaced whenever it is lost.
+class Backend {
+ public:
+  /// Starts the worker. Throws BackendUnavailable if it cannot work here, InputError if it is not a backend.
+  /// `timeout` is for each call on a small case; larger ones get more.
+  Backend(WorkerCommand command, Seconds timeout);
+
+  [[nodiscard]] const std::string& name() const { return command_.backend; }
+  [[nodiscard]] const WorkerCommand& command() const { return command_; }
+  [[nodiscard]] const Description& description() const { return description_; }
+  /// Asks the current worker; empty if there is none.
+  std::map<std::string, int64_t> statistics();
+
+  /// `algorithm` is a name, preferred_algorithm or every_algorithm. An ok reply has at least one, and only those asked
+  /// for.
+  Reply supports(const Case& problem, std::string_view algorithm);
+  /// Lays the case out in the arena, and releases the plan before.
+  Reply prepare(const Case& problem, std::string_view algorithm);
+  /// Meanwhile `rivals` other threads run the same case, on tensors and plans of their own.
+  Reply run(int rivals = 0);
+  /// Unsupported if the worker has no clock.
+  Reply time(const TimingOrder& order);
+  Reply release();
+
+  /// Keeps the worker off the processors until its next call.
+  void pause();
+
+  /// Makes sure that the next call is a worker's first.
+  void refresh_worker();
+  /// Whether the next call will be a worker's first.
+  [[nodiscard]] bool is_fresh() const { return !worker_ || !has_seen_case_; }
+  /// All the time that has gone into starting workers.
+  [[nodiscard]] Seconds time_starting() const { return time_starting_; }
+
+  /// All the time that has gone into `run` calls.
+  [[nodiscard]] Seconds time_running() const { return time_running_; }
+
+  [[nodiscard]] Seconds timeout() const { return timeout_; }
+  void set_timeout(Seconds timeout) { timeout_ = timeout; }
+  /// The longest that an answered call has taken, scaled to a small case like the timeout.
+  [[nodiscard]] Seconds slowest_call() const { return slowest_call_; }
+
+  Arena& arena() { return arena_; }
+  /// The end of what the worker printed since the last `supports` or `prepare`.
+  [[nodiscard]] std::string recent_output() const;
+
+ private:
+  void start_worker();
+  void ensure_worker();
+  Reply call(const Json& request, Seconds limit, Json* answer = nullptr);
+  Reply timed_call(const Json& request, Json* answer = nullptr);
+  Reply call_on_case(std::string_view name, const Case& problem, std::string_view algorithm, Json* answer);
+  [[nodiscard]] std::vector<Algorithm> offered_algorithms(const Json& answer) const;
+
+  WorkerCommand command_;
+  Seconds timeout_;
+  /// For the current case: how many times the timeout it gets, and what on top to compile a kernel.
+  double case_weight_ = 1;
+  Seconds compile_allowance_{};
+  /// The signatures that this worker has run, and so compiled.
+  std::set<std::vector<double>> compiled_;
+  std::vector<double> signature_;
+  Seconds slowest_call_{};
+  Seconds time_starting_{};
+  Seconds time_running_{};
+  Arena arena_;
+  FileDescriptor log_;
+  std::unique_ptr<WorkerProcess> worker_;
+  Description description_;
+  bool has_plan_ = false;
+  bool has_seen_case_ = false;
+};
+
+}  // namespace kerncheck

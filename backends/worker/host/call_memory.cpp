@@ -1,0 +1,136 @@
+#include "backends/worker/host/call_memory.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/worker/locate.hpp"
+#include "backends/worker/protocol.hpp"
+#include "core/errors.hpp"
+
+namespace kerncheck {
+namespace {
+
+constexpr size_t workspace_guard_bytes = 4096;
+constexpr std::byte workspace_guard{0xA5};
+/// Repeated, a NaN in every float type.
+constexpr std::byte workspace_poison{0xFF};
+
+class HostMemory : public DeviceMemory {
+ public:
+  std::shared_ptr<std::byte> allocate(size_t size) override {
+    constexpr std::align_val_t alignment{base_alignment};
+    return {static_cast<std::byte*>(operator new(size, alignment)),
+            [](std::byte* p) { operator delete(p, alignment); }};
+  }
+  void fill(std::byte* device, std::byte value, size_t size) override { std::fill_n(device, size, value); }
+  void upload(std::byte* device, const std::byte* host, size_t size) override { std::memcpy(device, host, size); }
+  void download(std::byte* host, const std::byte* device, size_t size) override { std::memcpy(host, device, size); }
+  void synchronize() override {}
+  void* stream() override { return nullptr; }
+  void attach_thread() noexcept override {}
+  void start_clock() override { started_ = std::chrono::steady_clock::now(); }
+  double seconds_on_clock() override { return seconds_since(started_); }
+
+ private:
+  std::chrono::steady_clock::time_point started_;
+};
+
+std::unique_ptr<DeviceMemory> load_cuda_memory() {
+  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("cuda-memory.so");
+  if (!std::filesystem::exists(path)) {
+    throw BackendUnavailable("it asks for CUDA memory, but kerncheck was built without the CUDA toolkit");
+  }
+  void* module = dlopen(path.c_str(), RTLD_NOW);
+  void* make = module != nullptr ? dlsym(module, "kerncheck_make_cuda_memory") : nullptr;
+  if (make == nullptr) throw BackendUnavailable(dlerror());
+  return std::unique_ptr<DeviceMemory>(reinterpret_cast<decltype(&kerncheck_make_cuda_memory)>(make)());
+}
+
+}  // namespace
+
+CallMemory::CallMemory(Memory kind, Tensors tensors)
+    : tensors_(tensors),
+      mirrors_arena_(kind != Memory::host && tensors == Tensors::shared),
+      device_(kind != Memory::host ? load_cuda_memory() : std::make_unique<HostMemory>()) {}
+
+std::byte* CallMemory::reserve(Allocation& allocation, size_t size) {
+  if (size > allocation.capacity) {
+    allocation = {};  // The old one goes first: both may not fit.
+    allocation = {device_->allocate(size), size};
+  }
+  return allocation.data.get();
+}
+
+std::byte* CallMemory::map_arena(size_t size) {
+  if (tensors_ == Tensors::own) {
+    device_->fill(reserve(mirror_, size), std::byte{}, size);
+    return mirror_.data.get();
+  }
+  if (size > mapping_.bytes().size()) mapping_ = Mapping(worker_arena_descriptor, size);
+  arena_ = mapping_.bytes().first(size);
+  return mirrors_arena_ ? reserve(mirror_, size) : arena_.data();
+}
+
+std::byte* CallMemory::reserve_workspace(size_t size) {
+  if (size > size_t{1} << 48U)
+    throw std::runtime_error("prepare asked for " + std::to_string(size) + " bytes of workspace");
+  workspace_size_ = size;
+  return reserve(workspace_, size + 2 * workspace_guard_bytes) + workspace_guard_bytes;
+}
+
+void CallMemory::before_run() {
+  const auto start = std::chrono::steady_clock::now();
+  if (mirrors_arena_) device_->upload(mirror_.data.get(), arena_.data(), arena_.size());
+  copy_seconds_ = mirrors_arena_ ? seconds_since(start) : 0;
+  std::byte* workspace = workspace_.data.get() + workspace_guard_bytes;
+  device_->fill(workspace - workspace_guard_bytes, workspace_guard, workspace_guard_bytes);
+  device_->fill(workspace, workspace_poison, workspace_size_);
+  device_->fill(workspace + workspace_size_, workspace_guard, workspace_guard_bytes);
+  device_->synchronize();
+}
+
+bool CallMemory::after_run() {
+  if (mirrors_arena_) {
+    const auto start = std::chrono::steady_clock::now();
+    device_->download(arena_.data(), mirror_.data.get(), arena_.size());
+    copy_seconds_ += seconds_since(start);
+  }
+  const auto is_intact = [&](size_t start) {
+    std::array<std::byte, workspace_guard_bytes> guard{};
+    device_->download(guard.data(), workspace_.data.get() + start, guard.size());
+    return std::ranges::count(guard, workspace_guard) == std::ssize(guard);
+  };
+  return is_intact(0) && is_intact(workspace_guard_bytes + workspace_size_);
+}
+
+double CallMemory::time_calls(const TimingOrder& order, const std::function<bool()>& call) {
+  if (order.reload) before_run();
+  std::byte* seen = mirrors_arena_ ? mirror_.data.get() : arena_.data();
+  const std::byte* old = arena_.data() + order.restore_offset;
+  if (!mirrors_arena_) {
+    old_output_.assign(old, old + order.restore_bytes);
+    old = old_output_.data();
+  }
+  std::vector<std::byte> unstamped(order.stamps.size());
+  std::ranges::transform(order.stamps, unstamped.begin(), [&](int64_t place) { return arena_[place]; });
+  const auto stamp = [&](uint64_t number) {
+    for (size_t i = 0; i < unstamped.size(); ++i)
+      device_->fill(seen + order.stamps[i], unstamped[i] ^ TimingOrder::stamp_of(number, i), 1);
+  };
+
+  double seconds = 0;
+  for (int64_t i = 0; i < order.iterations; ++i) {
+    stamp(++timed_calls_);
+    if (order.evict_bytes > 0) device_->fill(reserve(evictor_, order.evict_bytes), std::byte{}, order.evict_bytes);
+    device_->start_clock();
+    if (!call()) break;
+    seconds += device_->seconds_on_clock();
+    if (order.restore_bytes > 0) device_->upload(seen + order.restore_offset, old, order.restore_bytes);
+  }
+  stamp(0);
+  return seconds;
+}
+
+}  // namespace kerncheck

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "backends/worker/host/device_memory.hpp"
+#include "backends/worker/posix.hpp"
+#include "backends/worker/timing_order.hpp"
+#include "reports/records/description.hpp"
+
+namespace kerncheck {
+
+/// The memory of a plugin's calls: the arena, or its copy on the device, and a guarded workspace.
+class CallMemory {
+ public:
+  /// The arena itself, or a block of the same size that holds zeros and that the harness never sees.
+  enum class Tensors { shared, own };
+
+  /// Throws BackendUnavailable if there is no such device.
+  CallMemory(Memory kind, Tensors tensors);
+
+  /// The start of the arena as the plugin sees it.
+  std::byte* map_arena(size_t size);
+  std::byte* reserve_workspace(size_t size);
+  [[nodiscard]] void* stream() const { return device_->stream(); }
+  void attach_thread() const { device_->attach_thread(); }
+
+  /// Poisons the workspace, and brings the arena to the device with its guards.
+  void before_run();
+  /// Once the device is idle: brings the arena back. Returns whether the workspace's guards are intact.
+  bool after_run();
+  /// What those two spent on moving the arena.
+  [[nodiscard]] double copy_seconds() const { return copy_seconds_; }
+  void synchronize() { device_->synchronize(); }
+
+  [[nodiscard]] int64_t arena_bytes() const { return std::ssize(arena_); }
+  /// The seconds inside the order's calls. It stops at one that returns false.
+  double time_calls(const TimingOrder& order, const std::function<bool()>& call);
+
+ private:
+  struct Allocation {
+    std::shared_ptr<std::byte> data;
+    size_t capacity = 0;
+  };
+  std::byte* reserve(Allocation& allocation, size_t size);
+
+  Tensors tensors_;
+  bool mirrors_arena_;
+  std::unique_ptr<DeviceMemory> device_;
+  Mapping mapping_;
+  std::span<std::byte> arena_;
+  Allocation mirror_;
+  Allocation workspace_;
+  size_t workspace_size_ = 0;
+  double copy_seconds_ = 0;
+  std::vector<std::byte> old_output_;
+  Allocation evictor_;
+  uint64_t timed_calls_ = 0;
+};
+
+}  // namespace kerncheck

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <kerncheck/plugin.h>
+
+#include "reports/records/description.hpp"
+
+namespace kerncheck {
+
+/// A kerncheck_call together with all that it points to, from a `supports` or `prepare` request.
+class PluginCall {
+ public:
+  /// With a null `arena`, the tensors have no data.
+  PluginCall(const Json& request, std::byte* arena, Memory memory);
+  PluginCall(const PluginCall&) = delete;
+  PluginCall& operator=(const PluginCall&) = delete;
+
+  kerncheck_call& get() { return call_; }
+
+ private:
+  struct Tensor {
+    Dims shape;
+    Dims strides;
+    DLTensor descriptor{};
+  };
+
+  std::string case_json_;
+  std::string algorithm_;
+  kerncheck_conv conv_{};
+  kerncheck_fft fft_{};
+  ByRole<Tensor> tensors_;
+  kerncheck_call call_{};
+};
+
+}  // namespace kerncheck

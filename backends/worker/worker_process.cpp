@@ -1,0 +1,153 @@
+#include "backends/worker/worker_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "core/interrupt.hpp"
+
+namespace kerncheck {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Time for a worker to end by itself, so that its destructors and any leak checker run.
+constexpr Seconds time_to_exit = 5s;
+
+/// The harness's own, with the command's on top.
+std::vector<std::string> worker_environment(const WorkerCommand& command) {
+  // A thread pool that spins between calls would take the processors that the harness needs then. And on a
+  // shared machine, one that spins for a thread that is off its processor takes many times as long.
+  std::vector<std::string> settings{"OMP_WAIT_POLICY=PASSIVE", "OPENBLAS_THREAD_TIMEOUT=4"};
+  const auto put = [&](const std::string& setting) {
+    const std::string key = setting.substr(0, setting.find('=')) + '=';
+    std::erase_if(settings, [&](const std::string& earlier) { return earlier.starts_with(key); });
+    settings.push_back(setting);
+  };
+  for (char** setting = environ; *setting != nullptr; ++setting) put(*setting);
+  std::ranges::for_each(command.environment, put);
+  return settings;
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
+/// Runs in the child of a vfork, so it makes system calls and nothing else.
+[[noreturn]] void become_worker(char** argv, char** envp, int socket, int arena, int log) {
+  // In a process group of its own, the worker does not get the terminal's Ctrl-C, which would look like a crash.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const std::array<std::pair<int, int>, 5> wiring{{{open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO},
+                                                   {log, STDOUT_FILENO},
+                                                   {log, STDERR_FILENO},
+                                                   {socket, worker_socket_descriptor},
+                                                   {arena, worker_arena_descriptor}}};
+  // A source may have the number of another's target, so all are first copied out of the way.
+  std::array<int, wiring.size()> copies{};
+  for (size_t i = 0; i < wiring.size(); ++i) copies[i] = fcntl(wiring[i].first, F_DUPFD_CLOEXEC, wiring.size());
+  for (size_t i = 0; i < wiring.size(); ++i) dup2(copies[i], wiring[i].second);
+
+  execvpe(argv[0], argv, envp);
+  for (const char* text : std::array<const char*, 4>{"cannot start ", argv[0], ": ", strerrordesc_np(errno)}) {
+    std::ignore = write(STDERR_FILENO, text, std::strlen(text));
+  }
+  _exit(127);
+}
+
+std::array<FileDescriptor, 2> make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno("cannot create a socket");
+  return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
+}
+
+pid_t start_process(const WorkerCommand& command, int socket, int arena, int log) {
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> environment = worker_environment(command);
+  std::vector<char*> argv = null_terminated(arguments);
+  std::vector<char*> envp = null_terminated(environment);
+  // fork would copy the page tables of large tensors each time, and posix_spawn cannot tie the worker's life to ours.
+  const pid_t pid = vfork();
+  if (pid < 0) throw_errno("cannot start a worker");
+  if (pid == 0) become_worker(argv.data(), envp.data(), socket, arena, log);
+  return pid;
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const WorkerCommand& command, int arena_descriptor, int log_descriptor) {
+  auto [own_end, workers_end] = make_socket_pair();
+  socket_ = std::move(own_end);
+  channel_ = LineChannel(socket_.get());
+  lifeline_ = make_socket_pair();
+  pid_ = start_process(command, workers_end.get(), arena_descriptor, log_descriptor);
+  for (const FileDescriptor& end : lifeline_) {
+    fcntl(end.get(), F_SETOWN, -pid_);
+    fcntl(end.get(), F_SETSIG, SIGKILL);
+    fcntl(end.get(), F_SETFL, O_ASYNC);
+  }
+}
+
+WorkerProcess::~WorkerProcess() {
+  resume();
+  shutdown(socket_.get(), SHUT_RDWR);
+  if (is_idle_) std::ignore = ending(time_to_exit);
+  kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
+  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+void WorkerProcess::pause() {
+  if (!std::exchange(is_paused_, true)) kill(-pid_, SIGSTOP);
+}
+
+void WorkerProcess::resume() {
+  if (std::exchange(is_paused_, false)) kill(-pid_, SIGCONT);
+}
+
+WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit) {
+  throw_if_interrupted();
+  resume();
+  is_idle_ = false;
+  channel_.send(std::move(request));
+  const auto start = std::chrono::steady_clock::now();
+  while (true) {
+    if (std::optional<std::string> line = channel_.receive(50ms)) {
+      is_idle_ = true;
+      return {CallStatus::ok, std::move(*line)};
+    }
+    // Asked even while the socket is open, as a child of the worker may be what holds it open.
+    const std::optional<std::string> how = ending(channel_.is_closed() ? time_to_exit : 0s);
+    throw_if_interrupted();
+    if (how || channel_.is_closed()) return {CallStatus::crash, how.value_or("the worker closed its socket")};
+    if (std::chrono::steady_clock::now() - start > limit) {
+      return {CallStatus::timeout, fmt::format("no answer within {:.3g} s", limit.count())};
+    }
+  }
+}
+
+std::optional<std::string> WorkerProcess::ending(Seconds patience) const {
+  for (const auto start = std::chrono::steady_clock::now();; std::this_thread::sleep_for(200us)) {
+    // Not reaped here, so that the pid cannot be reused before the destructor signals it.
+    siginfo_t info{};
+    if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0) {
+      if (info.si_code == CLD_EXITED) return fmt::format("the worker exited with status {}", info.si_status);
+      return fmt::format("the worker died of signal {} ({})", info.si_status, strsignal(info.si_status));
+    }
+    if (std::chrono::steady_clock::now() - start >= patience) return std::nullopt;
+  }
+}
+
+}  // namespace kerncheck

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "backends/worker/locate.hpp"
+#include "backends/worker/posix.hpp"
+#include "backends/worker/protocol.hpp"
+
+namespace kerncheck {
+
+using Seconds = std::chrono::duration<double>;
+
+/// A running worker. It ends with this object, or with the harness, along with any process that it started.
+class WorkerProcess {
+ public:
+  /// Whatever the worker prints goes to `log_descriptor`.
+  WorkerProcess(const WorkerCommand& command, int arena_descriptor, int log_descriptor);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess();
+
+  struct Answer {
+    /// ok, crash or timeout.
+    CallStatus status;
+    /// The worker's line, or what became of the worker.
+    std::string text;
+  };
+
+  /// Sends one line and waits for one. Throws Interrupted.
+  Answer exchange(std::string request, Seconds limit);
+
+  /// Stops it and its children until the next exchange, so that threads that spin take no time from another worker.
+  void pause();
+
+ private:
+  void resume();
+  /// How the worker ended, if it does so within `patience`.
+  [[nodiscard]] std::optional<std::string> ending(Seconds patience) const;
+
+  FileDescriptor socket_;
+  /// Two ends of a socket. The closing of either, as by the harness's death, kills the worker's process group.
+  std::array<FileDescriptor, 2> lifeline_;
+  LineChannel channel_{-1};
+  pid_t pid_ = 0;
+  bool is_idle_ = true;
+  bool is_paused_ = false;
+};
+
+}  // namespace kerncheck

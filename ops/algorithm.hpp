@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "core/json.hpp"
+#include "ops/case.hpp"
+
+namespace kerncheck {
+
+enum class AlgorithmClass { direct, transform, unknown };
+constexpr auto names_of(AlgorithmClass /*tag*/) { return name_list("direct", "transform", "unknown"); }
+
+enum class InputRounding { none, tf32, f16, bf16 };
+constexpr auto names_of(InputRounding /*tag*/) { return name_list("none", "tf32", "f16", "bf16"); }
+
+/// What an algorithm declares about its arithmetic. The judge derives its limits from this.
+struct Algorithm {
+  std::string name = "default";
+  /// If not declared: see accumulator_of.
+  std::optional<DType> accumulator;
+  InputRounding input_rounding = InputRounding::none;
+  bool truncates = false;
+  bool deterministic = false;
+  AlgorithmClass kind = AlgorithmClass::direct;
+
+  bool operator==(const Algorithm&) const = default;
+};
+
+/// In place of an algorithm's name: the backend's own choice, and every algorithm that takes the case.
+constexpr std::string_view preferred_algorithm;
+constexpr std::string_view every_algorithm = "all";
+
+/// The declared accumulator; else f64 if every tensor is 64-bit, else f32.
+DType accumulator_of(const Algorithm& algorithm, const Case& problem);
+
+/// Overrides the fields of `base` that the object has.
+Algorithm algorithm_from_json(const Json& object, Algorithm base = {});
+Json algorithm_to_json(const Algorithm& algorithm);
+
+}  // namespace kerncheck

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "ops/case.hpp"
+
+// The vocabulary of domains, --where and a finding's needs. docs/domains.md says what each word means.
+namespace kerncheck {
+
+enum class Attribute {
+  // Of every case.
+  op,
+  dtype,
+  x_dtype,
+  y_dtype,
+  rank,
+  batch,
+  size,
+  elements,
+  empty,
+  contiguous,
+  broadcast,
+  offset,
+  // Of a convolution.
+  w_dtype,
+  channels,
+  filters,
+  taps,
+  terms,
+  stride,
+  dilation,
+  padding,
+  symmetric_padding,
+  named_padding,
+  output_padding,
+  square,
+  groups,
+  depthwise,
+  mode,
+  flipkernel,
+  alpha,
+  beta,
+  bias,
+  activation,
+  layout,
+  // Of an FFT.
+  length,
+  prime_factor,
+  axis_count,
+  batched,
+  last_axes,
+  negative_axes,
+  forward,
+  norm,
+  in_place,
+};
+constexpr auto names_of(Attribute /*tag*/) {
+  return name_list("op", "dtype", "x_dtype", "y_dtype", "rank", "batch", "size", "elements", "empty", "contiguous",
+                   "broadcast", "offset", "w_dtype", "channels", "filters", "taps", "terms", "stride", "dilation",
+                   "padding", "symmetric_padding", "named_padding", "output_padding", "square", "groups", "depthwise",
+                   "mode", "flipkernel", "alpha", "beta", "bias", "activation", "layout", "length", "prime_factor",
+                   "axis_count", "batched", "last_axes", "negative_axes", "forward", "norm", "in_place");
+}
+
+constexpr bool applies_to(Attribute attribute, Op op) {
+  return attribute < Attribute::w_dtype || (attribute < Attribute::length) == is_conv(op);
+}
+
+/// The value of `dtype` for a case whose tensors differ; the others are those of DType.
+constexpr double mixed_dtype = names_of(DType{}).size();
+
+/// One value, or one for each axis or tensor; none if the attribute does not apply to the op.
+/// A name or a truth value stands as its index in value_names, and a complex alpha or beta as NaN.
+std::vector<double> values_of(Attribute attribute, const Case& problem);
+
+/// Empty for an attribute whose values are numbers.
+std::span<const std::string_view> value_names(Attribute attribute);
+
+/// The values of the attributes, with the op, dtype and rank: what tells one compiled kernel from another.
+std::vector<double> signature_of(const Case& problem, const std::vector<Attribute>& attributes);
+
+}  // namespace kerncheck

@@ -1,0 +1,72 @@
+#include "reports/records/description.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace kerncheck {
+namespace {
+
+const Json& collection(const Json& object, std::string_view key, const Json& empty) {
+  const Json* value = find_key(object, key);
+  if (value == nullptr) return empty;
+  if (value->type() != empty.type()) reject_value(key, empty.is_array() ? "a list" : "a JSON object", *value);
+  return *value;
+}
+
+}  // namespace
+
+Description description_from_json(const Json& object) {
+  check_keys(object, "a backend's description",
+             name_list("name", "device", "versions", "memory", "ignores_non_hermitian", "algorithms", "known_findings",
+                       "statistics", "stand_in", "domain", "compiles_on"));
+  const Json no_list = Json::array();
+  const Json no_object = Json::object();
+  Description description;
+  if (const Json* v = find_key(object, "name")) description.name = read_string(*v, "name");
+  if (const Json* v = find_key(object, "device")) description.device = read_string(*v, "device");
+  if (const Json* v = find_key(object, "memory")) description.memory = read_name<Memory>(*v, "memory");
+  if (const Json* v = find_key(object, "ignores_non_hermitian")) {
+    description.ignores_non_hermitian = read_bool(*v, "ignores_non_hermitian");
+  }
+  if (const Json* v = find_key(object, "stand_in")) description.stand_in = read_bool(*v, "stand_in");
+  if (const Json* v = find_key(object, "domain")) description.domain = domain_from_json(*v);
+  if (find_key(object, "compiles_on") != nullptr) description.compiles_on.emplace();
+  for (const Json& item : collection(object, "compiles_on", no_list)) {
+    description.compiles_on->push_back(read_name<Attribute>(item, "key in compiles_on"));
+  }
+  for (const auto& item : collection(object, "versions", no_object).items()) {
+    description.versions[item.key()] = read_string(item.value(), "each of versions");
+  }
+  for (const auto& item : collection(object, "statistics", no_object).items()) {
+    description.statistics[item.key()] = read_integer(item.value(), "each of statistics", 0, int64_t{1} << 53);
+  }
+  for (const Json& item : collection(object, "algorithms", no_list)) {
+    description.algorithms.push_back(algorithm_from_json(item));
+  }
+  for (const Json& item : collection(object, "known_findings", no_list)) {
+    description.known_findings.push_back(known_finding_from_json(item));
+  }
+  return description;
+}
+
+Json description_to_json(const Description& description) {
+  Json object{{"name", description.name},
+              {"device", description.device},
+              {"versions", description.versions},
+              {"memory", name_of(description.memory)},
+              {"ignores_non_hermitian", description.ignores_non_hermitian},
+              {"stand_in", description.stand_in},
+              {"statistics", description.statistics}};
+  if (description.domain) object["domain"] = domain_to_json(*description.domain);
+  if (description.compiles_on) {
+    Json& names = object["compiles_on"] = Json::array();
+    for (const Attribute attribute : *description.compiles_on) names.push_back(name_of(attribute));
+  }
+  for (const Algorithm& algorithm : description.algorithms)
+    object["algorithms"].push_back(algorithm_to_json(algorithm));
+  for (const KnownFinding& known : description.known_findings) {
+    object["known_findings"].push_back(known_finding_to_json(known));
+  }
+  return object;
+}
+
+}  // namespace kerncheck

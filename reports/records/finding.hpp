@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ops/trial.hpp"
+
+namespace kerncheck {
+
+enum class FindingKind {
+  wrong_result,
+  precision,
+  unwritten_output,
+  input_modified,
+  out_of_bounds,
+  nondeterministic,
+  error,
+  crash,
+  timeout
+};
+constexpr auto names_of(FindingKind /*tag*/) {
+  return name_list("wrong_result", "precision", "unwritten_output", "input_modified", "out_of_bounds",
+                   "nondeterministic", "error", "crash", "timeout");
+}
+
+/// One fault, on the smallest case found to show it.
+struct Finding {
+  FindingKind kind = FindingKind::wrong_result;
+  /// Has the inputs when they are small, and always names the algorithm.
+  Trial trial;
+  std::string route;
+  std::string message;
+  /// The end of what the backend printed.
+  std::string backend_output;
+  /// The outputs, when they are small.
+  Values want;
+  Values got;
+  std::vector<std::string> needs;
+  /// A mistake that reproduces the wrong output, if one does.
+  std::string looks_like;
+  /// For `precision`: the mantissa bits that the errors point to, and a declaration under which they would pass.
+  std::string effective_precision;
+  std::string explained_by;
+  /// Where in the output the errors lie, on this case and on the original one.
+  std::string where;
+  std::string original_where;
+
+  Case original;
+  /// The slot, or the position in the suite, from 0.
+  int64_t found_at = 0;
+  int64_t shrink_steps = 0;
+  /// The failures put down to this fault.
+  int64_t occurrences = 1;
+  /// The reason of the known finding that it matches, if any.
+  std::optional<std::string> known_reason;
+};
+
+}  // namespace kerncheck

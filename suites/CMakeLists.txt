@@ -1,0 +1,12 @@
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+kerncheck_library(suites SOURCES csv_rows.cpp csv_suite.cpp trial_file.cpp USES kerncheck::ops ${CSV_LIBRARY})
+target_include_directories(kerncheck_suites SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+add_subdirectory(import)
+
+file(GLOB suites CONFIGURE_DEPENDS *.jsonl)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite FILENAME name)
+  configure_file(${suite} ${KERNCHECK_SUPPORT_DIR}/suites/${name} COPYONLY)
+endforeach()

@@ -1,0 +1,153 @@
+#include "suites/csv_suite.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "core/spellings.hpp"
+#include "core/text_file.hpp"
+#include "ops/case_spelling.hpp"
+#include "suites/csv_rows.hpp"
+
+namespace kerncheck {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+/// Stands for the key of a column that is there for people alone.
+constexpr std::string_view remark_column = "#";
+
+/// Spreadsheets keep the spaces inside quotes, and the no-break spaces of pasted text.
+std::string trimmed_cell(std::string_view cell) {
+  for (size_t size = 0; size != cell.size();) {
+    size = cell.size();
+    for (const std::string_view space : {" ", "\t", "\n", "\u00A0", "\u200B"}) {
+      if (cell.starts_with(space)) cell.remove_prefix(space.size());
+      if (cell.ends_with(space)) cell.remove_suffix(space.size());
+    }
+  }
+  return std::string(cell);
+}
+
+std::optional<Cells> take_cells(CsvRows& rows, std::string_view& text) {
+  std::optional<Cells> cells = rows.take_row(text);
+  if (!cells) return cells;
+  for (std::string& cell : *cells) cell = trimmed_cell(cell);
+  while (!cells->empty() && cells->back().empty()) cells->pop_back();
+  return cells;
+}
+
+bool is_header_row(const Cells& cells) {
+  const auto is_op = [](const std::string& cell) { return find_spelling(cell, name_list("op")).has_value(); };
+  const auto is_key = [](const std::string& cell) { return find_case_key(cell).has_value(); };
+  return std::ranges::any_of(cells, is_op) && std::ranges::count_if(cells, is_key) > 1;
+}
+
+/// Empty for a column with no heading.
+Cells keys_of_columns(const Cells& headings) {
+  constexpr auto remarks = name_list("note", "notes", "comment", "comments", "remark", "remarks", "description");
+  Cells keys;
+  for (const std::string& heading : headings) {
+    const bool is_remark = heading.starts_with('#') || find_spelling(heading, remarks);
+    if (is_remark || heading.empty()) {
+      keys.emplace_back(is_remark ? remark_column : "");
+      continue;
+    }
+    std::string key = respell_key("column", heading);
+    if (std::ranges::count(keys, key) != 0) throw InputError(fmt::format("two columns give {}", key));
+    keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+bool is_comment_row(std::string_view row, const Cells& keys) {
+  row.remove_prefix(std::min(row.size(), row.find_first_not_of(" \t")));
+  // A spreadsheet quotes a comment that has a comma in it.
+  if (row.starts_with("\"# ")) return true;
+  const bool is_numbered = row.size() > 1 && std::isdigit(static_cast<unsigned char>(row[1])) != 0;
+  return row.starts_with("//") ||
+         (row.starts_with('#') && !(is_numbered && (keys[0] == "name" || keys[0] == remark_column)));
+}
+
+int64_t open_brackets_in(std::string_view cell) {
+  int64_t open = 0;
+  for (const char letter : cell) {
+    open += letter == '[' || letter == '(' || letter == '{' ? 1 : 0;
+    open -= letter == ']' || letter == ')' || letter == '}' ? 1 : 0;
+  }
+  return open;
+}
+
+Json row_to_object(const Cells& cells, const Cells& keys, char separator) {
+  Json object = Json::object();
+  for (size_t next = 0, column = 0; next < cells.size(); ++column) {
+    const std::string key = column < keys.size() ? keys[column] : "";
+    std::string cell = cells[next++];
+    if (cell.empty() || key == remark_column) continue;
+    // pandas and R number the rows in a first column with no heading.
+    if (key.empty() && column == 0 && cell.find_first_not_of("0123456789") == std::string::npos) continue;
+    if (key.empty()) {
+      throw InputError(fmt::format("column {} has no heading, but holds \"{}\"; a cell with a {} in it needs quotes",
+                                   column + 1, excerpt(cell), to_text(std::string(1, separator))));
+    }
+    if (key != "name") {
+      // Typed by hand, [1,3,8,8] often has no quotes around it.
+      for (int64_t open = open_brackets_in(cell); open > 0 && next < cells.size(); ++next) {
+        open += open_brackets_in(cells[next]);
+        cell += separator + cells[next];
+      }
+      if (cell == "-" || folded(cell) == "n/a" || cell == "NA") continue;
+    }
+    object[key] = std::move(cell);
+  }
+  return object;
+}
+
+}  // namespace
+
+std::optional<CsvHeader> find_csv_header(std::string_view text) {
+  // No title is longer, and a large file of another kind is turned down at once.
+  const std::string_view start = text.substr(0, 1U << 16U);
+  for (std::string_view rest = start; !rest.empty();) {
+    const size_t position = start.size() - rest.size();
+    const std::string_view line = take_line(rest);
+    if (folded(line).find("op") == std::string::npos || line.starts_with("# ")) continue;
+    for (const char separator : {',', ';', '\t', '|'}) {
+      CsvRows rows(separator);
+      std::string_view row = text.substr(position, 1U << 16U);
+      const std::optional<Cells> cells = take_cells(rows, row);
+      if (cells && is_header_row(*cells)) return CsvHeader{position, separator};
+    }
+  }
+  return std::nullopt;
+}
+
+void read_csv_cases(std::string_view text, CsvHeader header, int64_t& line, const std::function<void(Case)>& add) {
+  // Spreadsheets part cells with semicolons where the comma is the decimal mark.
+  const DecimalMark mark = header.separator == ';' ? DecimalMark::comma : DecimalMark::unknown;
+  CsvRows rows(header.separator);
+  Cells keys;
+  line = 1;
+  const char* counted = text.data();
+  for (text.remove_prefix(header.position); !text.empty();) {
+    line += std::count(std::exchange(counted, text.data()), text.data(), '\n');
+    if (!keys.empty() && is_comment_row(text, keys)) {
+      take_line(text);
+      continue;
+    }
+    const std::optional<Cells> cells = take_cells(rows, text);
+    if (!cells) throw InputError("its quotes do not pair up; inside a quoted cell, write a quote twice");
+    if (is_header_row(*cells)) {
+      keys = keys_of_columns(*cells);
+    } else if (const Json object = row_to_object(*cells, keys, header.separator); !object.empty()) {
+      if (!object.contains("op")) throw InputError("the row has no op; start it with # if it is a comment");
+      add(case_as_spelled(object, mark));
+    }
+  }
+}
+
+}  // namespace kerncheck

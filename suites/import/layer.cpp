@@ -1,0 +1,91 @@
+#include "suites/import/layer.hpp"
+
+#include <utility>
+
+#include "core/spellings.hpp"
+#include "ops/geometry.hpp"
+
+namespace kerncheck {
+namespace {
+
+Case opposite_transform(Case layer) {
+  if (layer.op != Op::fft_c2c) layer.op = layer.op == Op::fft_r2c ? Op::fft_c2r : Op::fft_r2c;
+  layer.fft().forward = !layer.fft().forward;
+  std::swap(layer.storage[Role::x], layer.storage[Role::y]);
+  return layer;
+}
+
+/// The convolution from y to x, with the same filter.
+Case undo_transposition(Case layer) {
+  Conv& conv = layer.conv();
+  conv.x_shape = shape_of(layer, Role::y);
+  for (ConvAxis& axis : conv.axes) {
+    // Less than a stride of output padding adds no output, so the padding can stay as the model has it.
+    if (axis.output_padding >= axis.stride) axis.high -= axis.output_padding;
+    axis.output_padding = 0;
+  }
+  conv.padding_rule.reset();
+  layer.op = Op::conv_forward;
+  std::swap(layer.storage[Role::x], layer.storage[Role::y]);
+  return layer;
+}
+
+bool address_alike(const Dims& shape, const Dims& first, const Dims& second) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && first[axis] != second[axis]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Pass> parse_passes(std::string_view word) {
+  const std::string plain = folded(word);
+  if (plain == "all") return {Pass::forward, Pass::backward_data, Pass::backward_filter};
+  if (plain == "backward" || plain == "bwd") return {Pass::backward_data, Pass::backward_filter};
+  // The ops that have these passes' other names, such as dgrad, come in the same order.
+  constexpr auto ops = name_list("conv_forward", "conv_backward_data", "conv_backward_filter");
+  if (const auto op = find_spelling(word, ops)) return {static_cast<Pass>(*op)};
+  if (const auto pass = find_spelling(word, names_of(Pass{}))) return {static_cast<Pass>(*pass)};
+  reject_unknown("direction", word, name_list("forward", "backward", "backward_data", "backward_filter", "all"));
+}
+
+std::optional<Case> pass_of(const Case& layer, Pass pass) {
+  if (pass == Pass::forward) return layer;
+  if (!is_conv(layer.op)) return pass == Pass::backward_data ? std::optional(opposite_transform(layer)) : std::nullopt;
+  const bool is_transposed = layer.op == Op::conv_transpose;
+  Case gradient = is_transposed ? undo_transposition(layer) : layer;
+  if (pass == Pass::backward_filter) gradient.op = Op::conv_backward_filter;
+  if (pass == Pass::backward_data && !is_transposed) gradient.op = Op::conv_backward_data;
+  gradient.conv().bias = false;
+  gradient.conv().activation = Activation::none;
+  gradient.conv().beta = 0;
+  return gradient;
+}
+
+void lay_out(Case& layer, const ByRole<Dims>& orders) {
+  const Dims& leading = orders[orders[Role::x].empty() ? Role::y : Role::x];
+  const bool is_last = leading == layout_order(Layout::channels_last, layer.conv().x_shape.size());
+  layer.conv().layout = is_last ? Layout::channels_last : Layout::channels_first;
+  for (const Role role : {Role::x, Role::w, Role::y}) {
+    if (orders[role].empty()) continue;
+    const Dims shape = shape_of(layer, role);
+    const Dims strides = packed_strides(shape, orders[role]);
+    if (!address_alike(shape, strides, default_strides(layer, role))) layer.storage[role].strides = strides;
+  }
+}
+
+void make_padding_symmetric(Case& problem) {
+  if (!is_conv(problem.op) || problem.conv().padding_rule) return;
+  for (size_t index = 0; index < problem.conv().axes.size(); ++index) {
+    ConvAxis& axis = problem.conv().axes[index];
+    const ConvAxis before = axis;
+    const int64_t extent = y_extent(problem, index);
+    axis.high = axis.low;
+    if (problem.op == Op::conv_transpose) axis.output_padding += axis.high - before.high;
+    const bool is_usual = axis.output_padding >= 0 && axis.output_padding < axis.stride;
+    if (!is_usual || y_extent(problem, index) != extent) axis = before;
+  }
+}
+
+}  // namespace kerncheck

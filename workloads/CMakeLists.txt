@@ -1,4 +1,0 @@
-kerncheck_library(workloads
-  SOURCES benchdnn.cpp benchdnn_flags.cpp benchdnn_problem.cpp layer.cpp miopen.cpp model.cpp source.cpp words.cpp
-          workload.cpp
-  USES kerncheck::core kerncheck::backend)
