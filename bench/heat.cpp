@@ -24,7 +24,7 @@ constexpr size_t most_samples = 40;
 Heat::Heat(std::vector<Entry> entries, std::optional<size_t> against, const BenchSettings& settings)
     : entries_(std::move(entries)), against_(against), settings_(settings) {}
 
-void Heat::run_round(const std::vector<std::unique_ptr<Backend>>& workers, const ExaminerOptions& options,
+void Heat::run_round(const std::vector<std::unique_ptr<Backend>>& workers, const TrialRunnerOptions& options,
                      double seconds_to_start, std::mt19937_64& random) {
   const auto start = std::chrono::steady_clock::now();
   const auto data_seed = static_cast<uint32_t>(random());

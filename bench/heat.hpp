@@ -3,7 +3,7 @@
 #include <random>
 
 #include "bench/statistics.hpp"
-#include "properties/examiner.hpp"
+#include "properties/trial_runner.hpp"
 
 namespace kerncheck {
 
@@ -20,7 +20,7 @@ class Heat {
   Heat(std::vector<Entry> entries, std::optional<size_t> against, const BenchSettings& settings);
 
   /// Takes one more set of samples, on workers that have not had this heat. They took `seconds_to_start`, for its part.
-  void run_round(const std::vector<std::unique_ptr<Backend>>& workers, const ExaminerOptions& options,
+  void run_round(const std::vector<std::unique_ptr<Backend>>& workers, const TrialRunnerOptions& options,
                  double seconds_to_start, std::mt19937_64& random);
 
   /// `comparisons` counts those of all heats.

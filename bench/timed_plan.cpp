@@ -74,13 +74,13 @@ TimingOrder order_for(const Case& problem, const Arena& arena) {
 
 }  // namespace
 
-TimedPlan::TimedPlan(Backend& worker, const ExaminerOptions& options, CacheState cache, TimingResult& result)
-    : worker_(worker), examiner_(worker, options), cache_(cache), result_(result) {}
+TimedPlan::TimedPlan(Backend& worker, const TrialRunnerOptions& options, CacheState cache, TimingResult& result)
+    : worker_(worker), trial_runner_(worker, options), cache_(cache), result_(result) {}
 
 void TimedPlan::open(const std::string& algorithm, uint32_t data_seed) {
   const Case& problem = result_.problem;
   result_.data_seed = data_seed;
-  if (!went_well(Outcome{.refusal = examiner_.exceeds_memory({.problem = problem})})) return;
+  if (!went_well(Outcome{.refusal = trial_runner_.exceeds_memory({.problem = problem})})) return;
   const auto start = std::chrono::steady_clock::now();
   const Reply offer = worker_.supports(problem, algorithm);
   if (!went_well(offer)) return;
@@ -114,7 +114,8 @@ void TimedPlan::verify(uint32_t data_seed) {
     result_.copy_seconds = reply.copy_seconds;
     return reply;
   };
-  const Outcome outcome = examiner_.examine_plan({.problem = result_.problem, .data_seed = data_seed}, algorithm_, run);
+  const Outcome outcome =
+      trial_runner_.examine_plan({.problem = result_.problem, .data_seed = data_seed}, algorithm_, run);
   result_.check = outcome.check;
   result_.errors = outcome.errors.value_or(ErrorMeasures{});
   went_well(outcome);
@@ -229,7 +230,8 @@ void TimedPlan::close(uint32_t data_seed) {
     const Reply reply = result_.has_worker_clock ? worker_.time(order_) : Reply{};
     return reply.status == CallStatus::ok ? worker_.run() : reply;
   };
-  if (went_well(examiner_.reexamine_plan(result_.problem, data_seed, algorithm_, run)) && went_well(worker_.release()))
+  if (went_well(trial_runner_.reexamine_plan(result_.problem, data_seed, algorithm_, run)) &&
+      went_well(worker_.release()))
     result_.samples.push_back(std::move(samples_));
   result_.failed_after_timing = !is_sound();
   if (!result_.kind.empty()) result_.message += ", on fresh inputs after it was timed";
@@ -238,7 +240,7 @@ void TimedPlan::close(uint32_t data_seed) {
 
 bool TimedPlan::went_well(const Reply& reply) {
   Outcome outcome;
-  examiner_.succeeded(reply, outcome);
+  trial_runner_.succeeded(reply, outcome);
   return went_well(outcome);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "properties/examiner.hpp"
+#include "properties/trial_runner.hpp"
 #include "reports/records/performance.hpp"
 
 namespace kerncheck {
@@ -9,7 +9,7 @@ namespace kerncheck {
 /// Whatever goes wrong is noted in the result, whose status is then no longer `timed`.
 class TimedPlan {
  public:
-  TimedPlan(Backend& worker, const ExaminerOptions& options, CacheState cache, TimingResult& result);
+  TimedPlan(Backend& worker, const TrialRunnerOptions& options, CacheState cache, TimingResult& result);
 
   /// Plans, verifies if no worker has yet, loads random data and warms up. `algorithm` is a name or
   /// preferred_algorithm.
@@ -32,7 +32,7 @@ class TimedPlan {
   bool went_well(const Outcome& outcome);
 
   Backend& worker_;
-  Examiner examiner_;
+  TrialRunner trial_runner_;
   CacheState cache_;
   TimingResult& result_;
   Algorithm algorithm_;

@@ -29,14 +29,14 @@ int run_eval(const EvalArguments& arguments) {
     throw InputError("eval prints one output a record, so --algo must name one algorithm");
   const std::unique_ptr<Backend> backend = arguments.backend.start().backend;
   const Domain domain = backend->description().domain.value_or(Domain{});
-  Examiner examiner(*backend, {});
+  TrialRunner trial_runner(*backend, {});
   bool has_failure = false;
   bool has_output = false;
   for (const LocatedTrial& record : file.trials) {
     Trial trial = record.trial;
     trial.algorithm = arguments.backend.algorithm;
     const auto [outcome, output] = domain.contains(trial.problem)
-                                       ? examiner.evaluate(trial)
+                                       ? trial_runner.evaluate(trial)
                                        : std::pair(Outcome{.refusal = domain.exclusion_of(trial.problem)}, Values{});
     Json line;
     if (outcome.refusal) {

@@ -31,12 +31,13 @@ Campaign::Campaign(Backend& backend, CampaignOptions options, CampaignObserver& 
       domain_(intersection(backend.description().domain.value_or(Domain{}), options_.where)),
       settings_{options_.algorithm, options_.hazards.contains(Hazard::concurrent)},
       known_(options_.known, backend.name(), backend.description()),
-      triage_(known_, domain_, [this](const Evidence& e) { observer_.diagnosing(e.problem().op, e.kind()); }) {
+      triage_(known_, domain_, [this](const FailingTrial& e) { observer_.diagnosing(e.problem().op, e.kind()); }) {
   add_device(backend);
 }
 
 void Campaign::add_device(Backend& backend) {
-  devices_.emplace_back(backend, ExaminerOptions{options_.hazards.contains(Hazard::non_finite), options_.most_memory});
+  devices_.emplace_back(backend,
+                        TrialRunnerOptions{options_.hazards.contains(Hazard::non_finite), options_.most_memory});
 }
 
 AccuracyReport Campaign::run(const std::function<void()>& body) {
@@ -66,10 +67,10 @@ AccuracyReport Campaign::run(const std::function<void()>& body) {
 
 void Campaign::name_device(Triage::Fault& fault) {
   if (options_.device_names.empty()) return;
-  const auto has_shown = [&](const Examiner& device) { return fault.examiners.contains(&device); };
+  const auto has_shown = [&](const TrialRunner& device) { return fault.trial_runners.contains(&device); };
   fault.lineage.device = options_.device_names[std::ranges::find_if(devices_, has_shown) - devices_.begin()];
-  const auto has_it = [&](Examiner& device) {
-    return has_shown(device) || Laboratory(device, {}).run_on_fresh_worker(fault.finding.trial).has_value();
+  const auto has_it = [&](TrialRunner& device) {
+    return has_shown(device) || Experiments(device, {}).run_on_fresh_worker(fault.finding.trial).has_value();
   };
   if (devices_.size() > 1 && std::ranges::all_of(devices_, has_it)) fault.lineage.device.clear();
 }
@@ -108,7 +109,7 @@ AccuracyReport Campaign::run_listed(const std::vector<LocatedTrial>& trials) {
         run_slots(cases, slots, 1, [&](SlotRun slot, const Sorter& sort) { count_listed(std::move(slot), sort); });
     if (!is_whole && !report_.stopped_because) report_.stopped_because = "the time ran out";
     report_.run_seconds = 0;
-    for (Examiner& device : devices_) *report_.run_seconds += device.backend().time_running().count();
+    for (TrialRunner& device : devices_) *report_.run_seconds += device.backend().time_running().count();
   });
 }
 
@@ -121,13 +122,13 @@ bool Campaign::run_slots(const CaseSource& source, int64_t slots, int64_t jobs, 
     SlotRun run = runner.take();
     const int64_t index = run.index;
     const bool as_given = run.as_given;
-    count_slot(std::move(run), [&](Evidence evidence) {
+    count_slot(std::move(run), [&](FailingTrial failing) {
       const SlotRunner::Loan loan = runner.borrow();
-      Triage::Origin origin{loan.examiner, index, as_given};
+      Triage::Origin origin{loan.trial_runner, index, as_given};
       origin.becomes_known = options_.adds_known;
-      const Op op = evidence.problem().op;
-      if (own.step > 1) origin.look_back = [&] { return look_back.advance(loan.examiner, op, *slot); };
-      return triage_.add(std::move(evidence), origin);
+      const Op op = failing.problem().op;
+      if (own.step > 1) origin.look_back = [&] { return look_back.advance(loan.trial_runner, op, *slot); };
+      return triage_.add(std::move(failing), origin);
     });
   }
   report_.environment.description.statistics = runner.finish();

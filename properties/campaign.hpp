@@ -59,7 +59,7 @@ class Campaign {
 
  private:
   /// Triages a failure of the slot at hand.
-  using Sorter = std::function<Verdict(Evidence)>;
+  using Sorter = std::function<Verdict(FailingTrial)>;
   using Counter = std::function<void(SlotRun, const Sorter&)>;
 
   AccuracyReport run(const std::function<void()>& body);
@@ -84,7 +84,7 @@ class Campaign {
   /// What both the backend and the options allow.
   Domain domain_;
   TrialSettings settings_;
-  std::deque<Examiner> devices_;
+  std::deque<TrialRunner> devices_;
   KnownList known_;
   Triage triage_;
   CoverageTally coverage_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "properties/examiner.hpp"
+#include "properties/trial_runner.hpp"
 
 namespace kerncheck {
 
@@ -39,12 +39,12 @@ struct TrialSettings {
   }
 };
 
-/// The cases of a run, of all its shards, by slot. Called from several threads, each with its own examiner.
+/// The cases of a run, of all its shards, by slot. Called from several threads, each with its own trial runner.
 class CaseSource {
  public:
   virtual ~CaseSource() = default;
 
-  virtual SlotRun run(Examiner& examiner, int64_t slot) const = 0;
+  virtual SlotRun run(TrialRunner& trial_runner, int64_t slot) const = 0;
 
   struct Glance {
     /// Of the case that `run` would take, if any.
@@ -54,7 +54,7 @@ class CaseSource {
     std::optional<Op> twin_op;
   };
   /// Costs less than `run`.
-  virtual Glance glance(Examiner& examiner, int64_t slot) const = 0;
+  virtual Glance glance(TrialRunner& trial_runner, int64_t slot) const = 0;
 
   /// Whether a run that was made ahead of its turn has a case that is by now not to be run.
   [[nodiscard]] virtual bool is_outdated(const SlotRun& /*run*/) const { return false; }

@@ -4,18 +4,18 @@
 
 namespace kerncheck {
 
-void GeneratedCases::learn(Examiner& examiner) {
+void GeneratedCases::learn(TrialRunner& trial_runner) {
   // A backend that hangs or crashes would make learning slow, and the run itself reports that soon enough.
   constexpr int most_lost_workers = 3;
   int lost_workers = 0;
   learn_refusals(generator_, [&](const Case& problem) {
     if (lost_workers >= most_lost_workers) return true;
-    const bool accepts = examiner.accepts(problem, settings_.algorithm);
-    lost_workers += examiner.backend().is_fresh() ? 1 : 0;
+    const bool accepts = trial_runner.accepts(problem, settings_.algorithm);
+    lost_workers += trial_runner.backend().is_fresh() ? 1 : 0;
     return accepts;
   });
   // The first call that is judged must be the worker's first.
-  examiner.backend().refresh_worker();
+  trial_runner.backend().refresh_worker();
 }
 
 std::optional<Trial> GeneratedCases::fill(SlotRun& result, const Attempt& attempt) const {
@@ -37,23 +37,23 @@ std::optional<Trial> GeneratedCases::fill(SlotRun& result, const Attempt& attemp
   return std::nullopt;
 }
 
-SlotRun GeneratedCases::run(Examiner& examiner, int64_t slot) const {
+SlotRun GeneratedCases::run(TrialRunner& trial_runner, int64_t slot) const {
   SlotRun result{.index = slot};
-  const std::optional<Trial> twin = fill(result, [&](const Trial& trial) { return examiner.examine(trial); });
+  const std::optional<Trial> twin = fill(result, [&](const Trial& trial) { return trial_runner.examine(trial); });
   const auto failed = [](const Outcome& outcome) { return outcome.failure.has_value(); };
   if (twin && std::ranges::none_of(result.runs.front().outcomes, failed) && !triage_.reason_to_avoid(twin->problem)) {
     const Trial trial = settings_.applied_to(*twin);
-    result.runs.push_back({trial, examiner.examine(trial)});
+    result.runs.push_back({trial, trial_runner.examine(trial)});
   }
   return result;
 }
 
-CaseSource::Glance GeneratedCases::glance(Examiner& examiner, int64_t slot) const {
+CaseSource::Glance GeneratedCases::glance(TrialRunner& trial_runner, int64_t slot) const {
   SlotRun result{.index = slot};
   const std::optional<Trial> twin = fill(result, [&](const Trial& trial) {
     // `evaluate` tries one algorithm alone, and has no way with large cases.
-    const Outcome outcome = examiner.evaluate(trial).first;
-    return outcome.refusal ? examiner.examine(trial) : std::vector{outcome};
+    const Outcome outcome = trial_runner.evaluate(trial).first;
+    return outcome.refusal ? trial_runner.examine(trial) : std::vector{outcome};
   });
   if (result.runs.empty()) return {};
   const std::optional<Failure>& failure = result.runs.front().outcomes.front().failure;

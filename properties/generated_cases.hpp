@@ -15,10 +15,10 @@ class GeneratedCases : public CaseSource {
 
   [[nodiscard]] bool can_draw() const { return !generator_.ops().empty(); }
   /// Narrows the draws to what the backend is seen to take.
-  void learn(Examiner& examiner);
+  void learn(TrialRunner& trial_runner);
 
-  SlotRun run(Examiner& examiner, int64_t slot) const override;
-  Glance glance(Examiner& examiner, int64_t slot) const override;
+  SlotRun run(TrialRunner& trial_runner, int64_t slot) const override;
+  Glance glance(TrialRunner& trial_runner, int64_t slot) const override;
   [[nodiscard]] bool is_outdated(const SlotRun& run) const override;
 
  private:

@@ -12,14 +12,14 @@ ListedCases::ListedCases(const std::vector<LocatedTrial>& trials, const Domain& 
   }
 }
 
-SlotRun ListedCases::run(Examiner& examiner, int64_t slot) const {
+SlotRun ListedCases::run(TrialRunner& trial_runner, int64_t slot) const {
   const Trial& listed = trials_[chosen_[slot]].trial;
   SlotRun result{.index = chosen_[slot], .as_given = listed.probe.has_value()};
   TrialRun& run = result.runs.emplace_back(TrialRun{settings_.applied_to(listed)});
   Trial& trial = run.trial;
   if (!result.as_given && trial.data_seed == 0)
     trial.data_seed = static_cast<uint32_t>(mix_bits(mix_bits(seed_) + result.index));
-  const std::optional<Domain>& declared = examiner.backend().description().domain;
+  const std::optional<Domain>& declared = trial_runner.backend().description().domain;
   if (declared && !declared->contains(trial.problem)) {
     run.outcomes = {Outcome{.refusal = declared->exclusion_of(trial.problem)}};
     return result;
@@ -27,13 +27,13 @@ SlotRun ListedCases::run(Examiner& examiner, int64_t slot) const {
   const bool names_own_algorithm =
       listed.algorithm != preferred_algorithm && settings_.algorithm == preferred_algorithm;
   // A finding was made on a fresh worker.
-  if (names_own_algorithm) examiner.backend().refresh_worker();
-  run.outcomes = examiner.examine(trial);
+  if (names_own_algorithm) trial_runner.backend().refresh_worker();
+  run.outcomes = trial_runner.examine(trial);
   if (names_own_algorithm && run.was_refused()) {
     // It may come from another backend, or another version, that has other algorithms.
     trial.algorithm = preferred_algorithm;
     for (Trial& call : trial.earlier_calls) call.algorithm = preferred_algorithm;
-    run.outcomes = examiner.examine(trial);
+    run.outcomes = trial_runner.examine(trial);
   }
   return result;
 }

@@ -12,8 +12,8 @@ class ListedCases : public CaseSource {
 
   [[nodiscard]] int64_t size() const { return std::ssize(chosen_); }
 
-  SlotRun run(Examiner& examiner, int64_t slot) const override;
-  Glance glance(Examiner& /*examiner*/, int64_t slot) const override {
+  SlotRun run(TrialRunner& trial_runner, int64_t slot) const override;
+  Glance glance(TrialRunner& /*trial_runner*/, int64_t slot) const override {
     return {trials_[chosen_[slot]].trial.problem.op};
   }
 

@@ -14,11 +14,11 @@ class LookBack {
   LookBack(const CaseSource& source, Triage& triage, SlotRange own, std::function<bool()> is_out_of_time);
 
   /// Goes on through the slots of `op` before `end`, until a failure in one has been diagnosed.
-  Triage::Hindsight advance(Examiner& examiner, Op op, int64_t end);
+  Triage::Hindsight advance(TrialRunner& trial_runner, Op op, int64_t end);
 
  private:
   /// False at a hang, since each costs a timeout.
-  bool take_in(Examiner& examiner, Op op, int64_t slot);
+  bool take_in(TrialRunner& trial_runner, Op op, int64_t slot);
 
   const CaseSource& source_;
   Triage& triage_;

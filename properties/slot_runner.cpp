@@ -2,10 +2,10 @@
 
 namespace kerncheck {
 
-SlotRunner::SlotRunner(std::deque<Examiner>& devices, int64_t jobs, SlotRange slots, const CaseSource& source)
-    : examiner_(devices.front()),
-      command_(examiner_.backend().command()),
-      timeout_(examiner_.backend().timeout()),
+SlotRunner::SlotRunner(std::deque<TrialRunner>& devices, int64_t jobs, SlotRange slots, const CaseSource& source)
+    : trial_runner_(devices.front()),
+      command_(trial_runner_.backend().command()),
+      timeout_(trial_runner_.backend().timeout()),
       slots_(slots),
       source_(source) {
   const int64_t count = devices.size() > 1 ? std::ssize(devices) : jobs;
@@ -28,8 +28,8 @@ void SlotRunner::work(Lane& lane, SlotRange slots, const std::stop_token& stop) 
       run_lane(lane, *lane.device, slots, stop);
     } else {
       Backend backend(command_, timeout_);
-      Examiner examiner = examiner_.alike(backend);
-      run_lane(lane, examiner, slots, stop);
+      TrialRunner trial_runner = trial_runner_.alike(backend);
+      run_lane(lane, trial_runner, slots, stop);
     }
   } catch (...) {
     const std::scoped_lock lock(lane.mutex);
@@ -41,12 +41,12 @@ void SlotRunner::work(Lane& lane, SlotRange slots, const std::stop_token& stop) 
   if (lane.device != nullptr) lane.device->backend().refresh_worker();
 }
 
-void SlotRunner::run_lane(Lane& lane, Examiner& examiner, SlotRange slots, const std::stop_token& stop) const {
+void SlotRunner::run_lane(Lane& lane, TrialRunner& trial_runner, SlotRange slots, const std::stop_token& stop) const {
   // Enough to go on while another lane is in a long case.
   constexpr size_t most_ahead = 400;
   for (int64_t slot = slots.first; slot < slots.end && !stop.stop_requested(); slot += slots.step) {
     std::unique_lock device = lane.lock_device();
-    SlotRun run = source_.run(examiner, slot);
+    SlotRun run = source_.run(trial_runner, slot);
     device.unlock();
     std::unique_lock lock(lane.mutex);
     lane.ready.push_back(std::move(run));
@@ -54,7 +54,7 @@ void SlotRunner::run_lane(Lane& lane, Examiner& examiner, SlotRange slots, const
     lane.changed.wait(lock, stop, [&] { return lane.ready.size() < most_ahead; });
   }
   const std::unique_lock device = lane.lock_device();
-  lane.statistics = examiner.backend().statistics();
+  lane.statistics = trial_runner.backend().statistics();
 }
 
 std::optional<int64_t> SlotRunner::next_slot() const {
@@ -63,7 +63,7 @@ std::optional<int64_t> SlotRunner::next_slot() const {
 
 SlotRun SlotRunner::take() {
   const int64_t slot = std::exchange(slots_.first, slots_.first + slots_.step);
-  if (lanes_.empty()) return source_.run(examiner_, slot);
+  if (lanes_.empty()) return source_.run(trial_runner_, slot);
   Lane& lane = lanes_.front();
   lanes_.splice(lanes_.end(), lanes_, lanes_.begin());
   std::unique_lock lock(lane.mutex);
@@ -74,16 +74,16 @@ SlotRun SlotRunner::take() {
   lane.changed.notify_all();
   lock.unlock();
   // What a run counts must not depend on how far ahead a lane was.
-  return source_.is_outdated(run) ? source_.run(borrow().examiner, slot) : std::move(run);
+  return source_.is_outdated(run) ? source_.run(borrow().trial_runner, slot) : std::move(run);
 }
 
 SlotRunner::Loan SlotRunner::borrow() {
-  if (lanes_.empty() || lanes_.back().device == nullptr) return {examiner_};
+  if (lanes_.empty() || lanes_.back().device == nullptr) return {trial_runner_};
   return {*lanes_.back().device, lanes_.back().lock_device()};
 }
 
 std::map<std::string, int64_t> SlotRunner::finish() {
-  if (lanes_.empty()) return examiner_.backend().statistics();
+  if (lanes_.empty()) return trial_runner_.backend().statistics();
   for (Lane& lane : lanes_) lane.thread.request_stop();
   std::map<std::string, int64_t> statistics;
   for (Lane& lane : lanes_) {

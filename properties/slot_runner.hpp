@@ -20,15 +20,15 @@ struct SlotRange {
 /// a worker has seen nor the order of findings depends on timing.
 class SlotRunner {
  public:
-  /// Several devices have one worker each, their examiner's, as a GPU may allow no second process.
-  /// One device's examiner does a single job itself; more jobs get workers of their own, and leave it free.
-  SlotRunner(std::deque<Examiner>& devices, int64_t jobs, SlotRange slots, const CaseSource& source);
+  /// Several devices have one worker each, their trial runner's, as a GPU may allow no second process.
+  /// One device's trial runner does a single job itself; more jobs get workers of their own, and leave it free.
+  SlotRunner(std::deque<TrialRunner>& devices, int64_t jobs, SlotRange slots, const CaseSource& source);
 
   [[nodiscard]] std::optional<int64_t> next_slot() const;
 
-  /// The examiner of a slot's device, for experiments. Nothing else uses it while this lives.
+  /// The trial runner of a slot's device, for experiments. Nothing else uses it while this lives.
   struct Loan {
-    Examiner& examiner;
+    TrialRunner& trial_runner;
     std::unique_lock<std::mutex> lock;
   };
   /// The run of next_slot. Throws what running it threw.
@@ -42,7 +42,7 @@ class SlotRunner {
  private:
   struct Lane {
     /// Null if it has a worker of its own.
-    Examiner* device = nullptr;
+    TrialRunner* device = nullptr;
     /// Whoever waits for the device holds the turnstile, so that the other cannot take it again first.
     std::mutex turnstile;
     std::mutex device_mutex;
@@ -57,9 +57,9 @@ class SlotRunner {
     std::unique_lock<std::mutex> lock_device();
   };
   void work(Lane& lane, SlotRange slots, const std::stop_token& stop) const;
-  void run_lane(Lane& lane, Examiner& examiner, SlotRange slots, const std::stop_token& stop) const;
+  void run_lane(Lane& lane, TrialRunner& trial_runner, SlotRange slots, const std::stop_token& stop) const;
 
-  Examiner& examiner_;
+  TrialRunner& trial_runner_;
   WorkerCommand command_;
   Seconds timeout_;
   SlotRange slots_;

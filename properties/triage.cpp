@@ -24,18 +24,18 @@ bool restarts_are_cheap(const Backend& backend) {
   return backend.time_starting() < affordable_time_starting;
 }
 
-bool restarts_are_cheap(Laboratory& laboratory) { return restarts_are_cheap(laboratory.examiner().backend()); }
+bool restarts_are_cheap(Experiments& experiments) { return restarts_are_cheap(experiments.trial_runner().backend()); }
 
 bool depends_on_state(const Diagnosis& diagnosis) {
   return !diagnosis.recurs || !diagnosis.open_trial.earlier_calls.empty();
 }
 
 /// Whether a failure of this kind can be the fault of a finding.
-bool may_show_as(const Finding& finding, const Evidence& evidence) {
-  if (finding.trial.problem.op != evidence.problem().op) return false;
-  if (finding.kind == FindingKind::precision) return evidence.kind() == FindingKind::precision;
-  return may_sharpen_to(evidence.kind(), finding.kind) ||
-         (is_about_values(finding.kind) && is_about_values(evidence.kind()));
+bool may_show_as(const Finding& finding, const FailingTrial& failing) {
+  if (finding.trial.problem.op != failing.problem().op) return false;
+  if (finding.kind == FindingKind::precision) return failing.kind() == FindingKind::precision;
+  return may_sharpen_to(failing.kind(), finding.kind) ||
+         (is_about_values(finding.kind) && is_about_values(failing.kind()));
 }
 
 bool is_clearer(const Finding& finding, const Finding& before) {
@@ -45,32 +45,32 @@ bool is_clearer(const Finding& finding, const Finding& before) {
 
 }  // namespace
 
-Triage::Triage(KnownList& known, Domain domain, std::function<void(const Evidence&)> on_new)
+Triage::Triage(KnownList& known, Domain domain, std::function<void(const FailingTrial&)> on_new)
     : known_(known), domain_(std::move(domain)), on_new_(std::move(on_new)) {}
 
-Verdict Triage::add(Evidence evidence, const Origin& origin) {
+Verdict Triage::add(FailingTrial failing, const Origin& origin) {
   // A trial that asked for every algorithm goes on with the one that failed.
-  if (evidence.trial.algorithm == every_algorithm && !evidence.outcome.algorithm.name.empty())
-    evidence.trial.algorithm = evidence.outcome.algorithm.name;
-  Laboratory laboratory(origin.examiner, domain_);
-  const Evidence seen = evidence;
-  Sighting* sighting = origin.as_given ? nullptr : earlier_sighting(laboratory, evidence);
+  if (failing.trial.algorithm == every_algorithm && !failing.outcome.algorithm.name.empty())
+    failing.trial.algorithm = failing.outcome.algorithm.name;
+  Experiments experiments(origin.trial_runner, domain_);
+  const FailingTrial seen = failing;
+  Sighting* sighting = origin.as_given ? nullptr : earlier_sighting(experiments, failing);
   try {
     Hindsight hindsight = origin.look_back ? Hindsight::new_diagnosis : Hindsight::complete;
     while (sighting == nullptr && hindsight == Hindsight::new_diagnosis) {
       // Each look at a hang costs a timeout.
       hindsight = seen.kind() == FindingKind::timeout ? Hindsight::given_up : origin.look_back();
       if (hindsight != Hindsight::new_diagnosis || origin.as_given) continue;
-      evidence = seen;
-      sighting = earlier_sighting(laboratory, evidence);
+      failing = seen;
+      sighting = earlier_sighting(experiments, failing);
     }
-    if (sighting == nullptr && !origin.as_given) sighting = sighting_for_lack_of_budget(laboratory, evidence);
+    if (sighting == nullptr && !origin.as_given) sighting = sighting_for_lack_of_budget(experiments, failing);
     if (sighting == nullptr) {
-      on_new_(evidence);
-      Diagnosis diagnosis = diagnose(laboratory, evidence, origin.as_given);
-      if (!diagnosis.recurs && evidence.kind() == FindingKind::timeout && ++stalls_ <= most_stalls)
+      on_new_(failing);
+      Diagnosis diagnosis = diagnose(experiments, failing, origin.as_given);
+      if (!diagnosis.recurs && failing.kind() == FindingKind::timeout && ++stalls_ <= most_stalls)
         return Verdict::passed;
-      sighting = &record(laboratory, std::move(diagnosis), origin, hindsight == Hindsight::complete);
+      sighting = &record(experiments, std::move(diagnosis), origin, hindsight == Hindsight::complete);
     }
   } catch (const Interrupted&) {
     // What was seen is worth keeping, shrunk or not.
@@ -87,117 +87,117 @@ Verdict Triage::add(Evidence evidence, const Origin& origin) {
   if (origin.is_own) {
     ++group.diagnosis.finding.occurrences;
     for (KnownList::Item* entry : sighting->entries) ++entry->result.failed;
-    avoid_if_costly(group, origin.examiner.backend());
+    avoid_if_costly(group, origin.trial_runner.backend());
   }
   return group.diagnosis.finding.known_reason ? Verdict::known : Verdict::failed;
 }
 
-Triage::Sighting* Triage::earlier_sighting(Laboratory& laboratory, Evidence& evidence) {
-  Sighting* sighting = sighting_by_experiment(laboratory, evidence);
-  return sighting != nullptr ? sighting : sighting_by_state(laboratory, evidence);
+Triage::Sighting* Triage::earlier_sighting(Experiments& experiments, FailingTrial& failing) {
+  Sighting* sighting = sighting_by_experiment(experiments, failing);
+  return sighting != nullptr ? sighting : sighting_by_state(experiments, failing);
 }
 
-Triage::Sighting* Triage::sighting_by_experiment(Laboratory& laboratory, Evidence& evidence) {
-  // An experiment may replace the evidence with the same failure less one condition, which then starts over.
+Triage::Sighting* Triage::sighting_by_experiment(Experiments& experiments, FailingTrial& failing) {
+  // An experiment may replace the failing trial with the same failure less one condition, which then starts over.
   int restarts_left = 8;
   for (size_t next = 0; next < sightings_.size();) {
     Sighting& sighting = sightings_[next++];
-    if (sighting.diagnosis.finding.trial.problem.op != evidence.problem().op) continue;
-    const Case before = evidence.problem();
-    if (accounts_for(laboratory, sighting, evidence)) return &sighting;
-    if (evidence.problem() != before && restarts_left-- > 0) next = 0;
+    if (sighting.diagnosis.finding.trial.problem.op != failing.problem().op) continue;
+    const Case before = failing.problem();
+    if (accounts_for(experiments, sighting, failing)) return &sighting;
+    if (failing.problem() != before && restarts_left-- > 0) next = 0;
   }
   return nullptr;
 }
 
-bool Triage::accounts_for(Laboratory& laboratory, const Sighting& sighting, Evidence& evidence) {
+bool Triage::accounts_for(Experiments& experiments, const Sighting& sighting, FailingTrial& failing) {
   const Diagnosis& diagnosis = sighting.diagnosis;
-  const bool is_as_imprecise = diagnosis.redeclaration != nullptr && is_about_values(evidence.kind()) &&
-                               explains(*diagnosis.redeclaration, evidence);
-  if (is_as_imprecise && !sighting.is_strict && evidence.kind() == FindingKind::precision) return true;
-  if (!is_as_imprecise && !may_show_as(diagnosis.finding, evidence)) return false;
+  const bool is_as_imprecise = diagnosis.redeclaration != nullptr && is_about_values(failing.kind()) &&
+                               explains(*diagnosis.redeclaration, failing);
+  if (is_as_imprecise && !sighting.is_strict && failing.kind() == FindingKind::precision) return true;
+  if (!is_as_imprecise && !may_show_as(diagnosis.finding, failing)) return false;
   // A fault that is known in one algorithm is news in another.
-  const std::string& algorithm = evidence.trial.algorithm;
+  const std::string& algorithm = failing.trial.algorithm;
   const auto takes_it = [&](const KnownList::Item* entry) { return entry->takes_algorithm(algorithm); };
   if (!sighting.entries.empty() && algorithm != preferred_algorithm && std::ranges::none_of(sighting.entries, takes_it))
     return false;
   return std::ranges::any_of(sighting.ways,
-                             [&](const auto& way) { return is_due_to(laboratory, sighting, way, evidence); });
+                             [&](const auto& way) { return is_due_to(experiments, sighting, way, failing); });
 }
 
-bool Triage::is_due_to(Laboratory& laboratory, const Sighting& sighting, const std::vector<Condition>& way,
-                       Evidence& evidence) {
+bool Triage::is_due_to(Experiments& experiments, const Sighting& sighting, const std::vector<Condition>& way,
+                       FailingTrial& failing) {
   // Each look at a hang costs a timeout.
-  const bool is_hang = evidence.kind() == FindingKind::timeout;
-  if (!all_hold(is_hang && sighting.entries.empty() ? essential(way) : way, evidence.problem()) ||
-      !fails_here(laboratory, *sighting.group, sighting.diagnosis, evidence.trial.algorithm))
+  const bool is_hang = failing.kind() == FindingKind::timeout;
+  if (!all_hold(is_hang && sighting.entries.empty() ? essential(way) : way, failing.problem()) ||
+      !fails_here(experiments, *sighting.group, sighting.diagnosis, failing.trial.algorithm))
     return false;
-  if (is_hang || (evidence.kind() == FindingKind::crash && !restarts_are_cheap(laboratory))) return true;
+  if (is_hang || (failing.kind() == FindingKind::crash && !restarts_are_cheap(experiments))) return true;
   // If it fails without one of the fault's needs too, that is another fault.
   for (const Condition& condition : way) {
-    std::optional<Evidence> remaining;
-    const std::optional<bool> goes_away = goes_away_without(laboratory, evidence, condition, {}, &remaining);
-    if (remaining) evidence = std::move(*remaining);
+    std::optional<FailingTrial> remaining;
+    const std::optional<bool> goes_away = goes_away_without(experiments, failing, condition, {}, &remaining);
+    if (remaining) failing = std::move(*remaining);
     if (goes_away) return *goes_away;
   }
   return true;
 }
 
-bool Triage::fails_here(Laboratory& laboratory, Group& group, const Diagnosis& diagnosis,
+bool Triage::fails_here(Experiments& experiments, Group& group, const Diagnosis& diagnosis,
                         const std::string& algorithm) {
   Trial trial = diagnosis.open_trial;
-  if (trial.algorithm == algorithm && group.examiners.contains(&laboratory.examiner())) return true;
+  if (trial.algorithm == algorithm && group.trial_runners.contains(&experiments.trial_runner())) return true;
   trial.algorithm = algorithm;
-  if (!laboratory.look_for(diagnosis.finding.kind, trial).evidence) return false;
-  group.examiners.insert(&laboratory.examiner());
+  if (!experiments.look_for(diagnosis.finding.kind, trial).failing) return false;
+  group.trial_runners.insert(&experiments.trial_runner());
   return true;
 }
 
-Triage::Sighting* Triage::sighting_by_state(Laboratory& laboratory, const Evidence& evidence) {
+Triage::Sighting* Triage::sighting_by_state(Experiments& experiments, const FailingTrial& failing) {
   // A known finding that depends on state must not take in failures that its entry does not speak of.
   // Only a diagnosis tells whether a failure has the circumstances that an entry names.
   const auto speaks_of_it = [&](const KnownList::Item* entry) {
-    return all_hold(entry->conditions, evidence.problem()) &&
-           (entry->circumstances.empty() || !restarts_are_cheap(laboratory));
+    return all_hold(entry->conditions, failing.problem()) &&
+           (entry->circumstances.empty() || !restarts_are_cheap(experiments));
   };
   const auto found = std::ranges::find_if(sightings_, [&](const Sighting& sighting) {
-    return depends_on_state(sighting.diagnosis) && may_show_as(sighting.diagnosis.finding, evidence) &&
+    return depends_on_state(sighting.diagnosis) && may_show_as(sighting.diagnosis.finding, failing) &&
            (sighting.entries.empty() || std::ranges::any_of(sighting.entries, speaks_of_it));
   });
   if (found == sightings_.end()) return nullptr;
-  return restarts_are_cheap(laboratory) && laboratory.run_on_fresh_worker(evidence.trial) ? nullptr : &*found;
+  return restarts_are_cheap(experiments) && experiments.run_on_fresh_worker(failing.trial) ? nullptr : &*found;
 }
 
-Triage::Sighting* Triage::sighting_for_lack_of_budget(Laboratory& laboratory, const Evidence& evidence) {
+Triage::Sighting* Triage::sighting_for_lack_of_budget(Experiments& experiments, const FailingTrial& failing) {
   int diagnoses = 0;
   Sighting* nearest = nullptr;
   const auto unmet = [&](const Sighting& sighting) {
     return std::ranges::count_if(sighting.diagnosis.conditions,
-                                 [&](const Condition& c) { return !c.holds(evidence.problem()); });
+                                 [&](const Condition& c) { return !c.holds(failing.problem()); });
   };
   for (Sighting& sighting : sightings_) {
     // A failure that was not looked into must never pass as a known one.
-    if (!may_show_as(sighting.diagnosis.finding, evidence) || !sighting.entries.empty()) continue;
+    if (!may_show_as(sighting.diagnosis.finding, failing) || !sighting.entries.empty()) continue;
     ++diagnoses;
     if (nearest == nullptr || unmet(sighting) < unmet(*nearest)) nearest = &sighting;
   }
-  return diagnoses >= (restarts_are_cheap(laboratory) ? most_diagnoses : 2) ? nearest : nullptr;
+  return diagnoses >= (restarts_are_cheap(experiments) ? most_diagnoses : 2) ? nearest : nullptr;
 }
 
-Triage::Sighting& Triage::record(Laboratory& laboratory, Diagnosis diagnosis, const Origin& origin,
+Triage::Sighting& Triage::record(Experiments& experiments, Diagnosis diagnosis, const Origin& origin,
                                  bool knows_the_past) {
   Finding& finding = diagnosis.finding;
   finding.found_at = origin.index;
   finding.occurrences = 0;
   const std::vector<KnownList::Item*> entries = known_.matching(finding);
   if (!entries.empty()) finding.known_reason = entries.front()->finding().reason;
-  Group* group = origin.as_given ? nullptr : group_of_same_fault(laboratory, diagnosis);
+  Group* group = origin.as_given ? nullptr : group_of_same_fault(experiments, diagnosis);
   if (group == nullptr) {
     group = &new_group(diagnosis, origin);
     group->lineage.is_shared = knows_the_past && !depends_on_state(diagnosis) && finding.kind != FindingKind::timeout;
   } else {
     ++group->lineage.diagnoses;
-    group->examiners.insert(&origin.examiner);
+    group->trial_runners.insert(&origin.trial_runner);
     if (diagnosis.recurs && is_clearer(finding, group->diagnosis.finding)) {
       finding.occurrences = group->diagnosis.finding.occurrences;
       group->diagnosis = diagnosis;
@@ -231,10 +231,10 @@ Triage::Sighting& Triage::record(Laboratory& laboratory, Diagnosis diagnosis, co
 Triage::Group& Triage::new_group(const Diagnosis& diagnosis, const Origin& origin) {
   const int64_t rank =
       std::ranges::count_if(groups_, [&](const Group& group) { return group.lineage.first_case == origin.index; });
-  return groups_.emplace_back(Group{diagnosis, {.first_case = origin.index, .rank = rank}, {&origin.examiner}});
+  return groups_.emplace_back(Group{diagnosis, {.first_case = origin.index, .rank = rank}, {&origin.trial_runner}});
 }
 
-Triage::Group* Triage::group_of_same_fault(Laboratory& laboratory, const Diagnosis& diagnosis) {
+Triage::Group* Triage::group_of_same_fault(Experiments& experiments, const Diagnosis& diagnosis) {
   const Finding& finding = diagnosis.finding;
   for (Group& group : groups_) {
     const Finding& other = group.diagnosis.finding;
@@ -245,7 +245,7 @@ Triage::Group* Triage::group_of_same_fault(Laboratory& laboratory, const Diagnos
       continue;
     }
     if (have_one_cause(finding, diagnosis.conditions, other, group.diagnosis.conditions, group.ways) &&
-        fails_here(laboratory, group, group.diagnosis, diagnosis.open_trial.algorithm))
+        fails_here(experiments, group, group.diagnosis, diagnosis.open_trial.algorithm))
       return &group;
   }
   return nullptr;
@@ -280,7 +280,7 @@ std::vector<Triage::Fault> Triage::faults() const {
   std::vector<Fault> faults;
   for (const Group& group : groups_) {
     if (group.diagnosis.finding.occurrences > 0)
-      faults.push_back({group.diagnosis.finding, group.lineage, group.examiners});
+      faults.push_back({group.diagnosis.finding, group.lineage, group.trial_runners});
   }
   return faults;
 }

@@ -16,14 +16,14 @@ namespace kerncheck {
 class Triage {
  public:
   /// `on_new` is told when a failure is about to be diagnosed, which may take a while.
-  Triage(KnownList& known, Domain domain, std::function<void(const Evidence&)> on_new);
+  Triage(KnownList& known, Domain domain, std::function<void(const FailingTrial&)> on_new);
 
   /// What came of looking at the cases before a failure that are other shards'.
   enum class Hindsight { new_diagnosis, complete, given_up };
 
   struct Origin {
     /// That of the device on which it failed, for the experiments.
-    Examiner& examiner;
+    TrialRunner& trial_runner;
     int64_t index = 0;
     bool as_given = false;
     /// False for a case of another shard, which shapes the findings but is not counted.
@@ -35,7 +35,7 @@ class Triage {
   };
 
   /// Gives failed or known; or passed for a timeout that did not happen again, which a stalled machine can cause.
-  Verdict add(Evidence evidence, const Origin& origin);
+  Verdict add(FailingTrial failing, const Origin& origin);
 
   /// Why the case should not be run, if it should not: it would only repeat a hang or crash, at the cost of a worker.
   /// May be called from any thread.
@@ -47,7 +47,7 @@ class Triage {
     Finding finding;
     Lineage lineage;
     /// Those that it has shown on.
-    std::set<const Examiner*> examiners;
+    std::set<const TrialRunner*> trial_runners;
   };
   /// Those that a case of this shard has shown.
   [[nodiscard]] std::vector<Fault> faults() const;
@@ -57,7 +57,7 @@ class Triage {
     /// The clearest of its sightings'.
     Diagnosis diagnosis;
     Lineage lineage;
-    std::set<const Examiner*> examiners;
+    std::set<const TrialRunner*> trial_runners;
     /// Those of all its sightings.
     std::vector<std::vector<Condition>> ways;
   };
@@ -79,24 +79,24 @@ class Triage {
     std::vector<Condition> conditions;
   };
 
-  Sighting* earlier_sighting(Laboratory& laboratory, Evidence& evidence);
-  Sighting* sighting_by_experiment(Laboratory& laboratory, Evidence& evidence);
-  Sighting* sighting_by_state(Laboratory& laboratory, const Evidence& evidence);
-  Sighting* sighting_for_lack_of_budget(Laboratory& laboratory, const Evidence& evidence);
-  static bool accounts_for(Laboratory& laboratory, const Sighting& sighting, Evidence& evidence);
-  static bool is_due_to(Laboratory& laboratory, const Sighting& sighting, const std::vector<Condition>& way,
-                        Evidence& evidence);
-  static bool fails_here(Laboratory& laboratory, Group& group, const Diagnosis& diagnosis,
+  Sighting* earlier_sighting(Experiments& experiments, FailingTrial& failing);
+  Sighting* sighting_by_experiment(Experiments& experiments, FailingTrial& failing);
+  Sighting* sighting_by_state(Experiments& experiments, const FailingTrial& failing);
+  Sighting* sighting_for_lack_of_budget(Experiments& experiments, const FailingTrial& failing);
+  static bool accounts_for(Experiments& experiments, const Sighting& sighting, FailingTrial& failing);
+  static bool is_due_to(Experiments& experiments, const Sighting& sighting, const std::vector<Condition>& way,
+                        FailingTrial& failing);
+  static bool fails_here(Experiments& experiments, Group& group, const Diagnosis& diagnosis,
                          const std::string& algorithm);
 
-  Sighting& record(Laboratory& laboratory, Diagnosis diagnosis, const Origin& origin, bool knows_the_past);
+  Sighting& record(Experiments& experiments, Diagnosis diagnosis, const Origin& origin, bool knows_the_past);
   Group& new_group(const Diagnosis& diagnosis, const Origin& origin);
-  Group* group_of_same_fault(Laboratory& laboratory, const Diagnosis& diagnosis);
+  Group* group_of_same_fault(Experiments& experiments, const Diagnosis& diagnosis);
   void avoid_if_costly(const Group& group, const Backend& backend);
 
   KnownList& known_;
   Domain domain_;
-  std::function<void(const Evidence&)> on_new_;
+  std::function<void(const FailingTrial&)> on_new_;
   std::deque<Group> groups_;
   std::deque<Sighting> sightings_;
   int stalls_ = 0;

@@ -97,10 +97,10 @@ void Arena::load(const Operands& operands) {
   before_.assign(base, base + layout_->size);
 }
 
-std::pair<Values, std::optional<Trespass>> Arena::collect() {
+std::pair<Values, std::optional<MemoryFault>> Arena::collect() {
   std::byte* base = mapping_.bytes().data();
   Values output = read_values(view(output_role(problem_.op), base));
-  // With the permitted writes copied into the snapshot, any difference that remains is a trespass.
+  // With the permitted writes copied into the snapshot, any difference that remains is a memory fault.
   for (const TensorView& tensor : writable_views(base)) {
     for_each_run(tensor,
                  [&](const std::byte* first, int64_t bytes) { std::memcpy(&before_[first - base], first, bytes); });
@@ -109,7 +109,7 @@ std::pair<Values, std::optional<Trespass>> Arena::collect() {
   return {std::move(output), explain_change(std::mismatch(before_.begin(), before_.end(), base).second - base)};
 }
 
-Trespass Arena::explain_change(int64_t byte) {
+MemoryFault Arena::explain_change(int64_t byte) {
   std::byte* base = mapping_.bytes().data();
   const std::vector<Role> roles = roles_of(problem_);
   const Role role = is_in_place(problem_)
@@ -137,7 +137,7 @@ int64_t Arena::element_at(Role role, const std::byte* address) const {
   return distance >= 0 ? distance / size : -((size - 1 - distance) / size);
 }
 
-Trespass Arena::stray_write(Role role, const std::byte* address) const {
+MemoryFault Arena::stray_write(Role role, const std::byte* address) const {
   const int64_t element = element_at(role, address);
   const int64_t span = spanned_elements(shape_of(problem_, role), strides_of(problem_, role));
   std::string_view place = "in a gap between its strides";

@@ -21,7 +21,7 @@ struct ArenaLayout {
 };
 
 /// A change to memory that the kernel had no right to write.
-struct Trespass {
+struct MemoryFault {
   FindingKind kind;
   std::string message;
 };
@@ -41,7 +41,7 @@ class Arena {
   void load(const Operands& operands);
 
   /// Reads the output and looks for changes elsewhere. Call it once after a run.
-  std::pair<Values, std::optional<Trespass>> collect();
+  std::pair<Values, std::optional<MemoryFault>> collect();
 
   /// What an output element of this type holds if the kernel left it alone.
   static Scalar output_poison(DType dtype);
@@ -57,12 +57,12 @@ class Arena {
 
   [[nodiscard]] TensorView view(Role role) const { return view(role, mapping_.bytes().data()); }
   /// A change at this address, in the guards of the role's tensor.
-  [[nodiscard]] Trespass stray_write(Role role, const std::byte* address) const;
+  [[nodiscard]] MemoryFault stray_write(Role role, const std::byte* address) const;
 
  private:
   [[nodiscard]] TensorView view(Role role, std::byte* base) const;
   [[nodiscard]] std::vector<TensorView> writable_views(std::byte* base) const;
-  [[nodiscard]] Trespass explain_change(int64_t byte);
+  [[nodiscard]] MemoryFault explain_change(int64_t byte);
   /// In memory, from the tensor's first element.
   [[nodiscard]] int64_t element_at(Role role, const std::byte* address) const;
 

@@ -38,7 +38,7 @@ BENCHMARK_DEFINE_F(Pass, fill)(benchmark::State& state) {
 }
 
 BENCHMARK_DEFINE_F(Pass, check_inputs_and_guards)(benchmark::State& state) {
-  while (state.KeepRunning()) benchmark::DoNotOptimize(memory->trespass());
+  while (state.KeepRunning()) benchmark::DoNotOptimize(memory->memory_fault());
 }
 
 BENCHMARK_DEFINE_F(Pass, project_input)(benchmark::State& state) {

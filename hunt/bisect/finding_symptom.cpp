@@ -33,10 +33,10 @@ class StartedBuild {
   }
 
   template <class Use>
-  auto with_examiner(Use use) {
+  auto with_trial_runner(Use use) {
     try {
-      Examiner examiner(*backend_, {});
-      return use(examiner);
+      TrialRunner trial_runner(*backend_, {});
+      return use(trial_runner);
     } catch (const BackendUnavailable& error) {
       throw Untestable(fmt::format("its backend could not be started again: {}", error.what()));
     }
@@ -79,8 +79,8 @@ class FindingSymptom : public Symptom {
 
   Observation observe(const Build& build) override {
     const Fingerprint& print = leads_.front().print;
-    return StartedBuild(build, subject_).with_examiner([&](Examiner& examiner) {
-      return search_.counts_any_failure ? print.any_failure(examiner) : print.compare(examiner);
+    return StartedBuild(build, subject_).with_trial_runner([&](TrialRunner& trial_runner) {
+      return search_.counts_any_failure ? print.any_failure(trial_runner) : print.compare(trial_runner);
     });
   }
 
@@ -116,9 +116,10 @@ class FindingSymptom : public Symptom {
     std::vector<StoredFinding> diagnosed = read_findings(report);
     if (diagnosed.empty()) return "the case passes there";
     if (candidate.original) diagnosed.front().original = candidate.original;
-    const std::optional<Fingerprint> print = StartedBuild(bad, subject_).with_examiner([&](Examiner& examiner) {
-      return Fingerprint::take(examiner, diagnosed.front());
-    });
+    const std::optional<Fingerprint> print =
+        StartedBuild(bad, subject_).with_trial_runner([&](TrialRunner& trial_runner) {
+          return Fingerprint::take(trial_runner, diagnosed.front());
+        });
     if (!print) return "the case failed there once, and then passed, so it cannot guide a search";
     if (!search_.counts_any_failure && !print->agrees_with(candidate)) {
       return fmt::format("the case fails there in another way ({}); with --any-failure that counts too",
@@ -151,10 +152,10 @@ class FindingSymptom : public Symptom {
     std::vector<Lead> lacking;
     Observation told;
     try {
-      StartedBuild(good, subject_).with_examiner([&](Examiner& examiner) {
+      StartedBuild(good, subject_).with_trial_runner([&](TrialRunner& trial_runner) {
         for (Lead& lead : leads_) {
-          const Observation seen =
-              search_.counts_any_failure ? lead.print.any_failure(examiner) : lead.print.learn_absence(examiner);
+          const Observation seen = search_.counts_any_failure ? lead.print.any_failure(trial_runner)
+                                                              : lead.print.learn_absence(trial_runner);
           if (lacking.empty()) told = seen;
           if (seen.sighting == Sighting::absent) lacking.push_back(std::move(lead));
         }

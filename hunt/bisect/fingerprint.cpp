@@ -13,15 +13,15 @@ namespace kerncheck {
 namespace {
 
 /// On a fresh worker, as a finding was made. An older commit may not have the trial's algorithm yet.
-Outcome outcome_of(Examiner& examiner, Trial trial, bool is_fresh = true) {
-  const std::optional<Domain>& domain = examiner.backend().description().domain;
+Outcome outcome_of(TrialRunner& trial_runner, Trial trial, bool is_fresh = true) {
+  const std::optional<Domain>& domain = trial_runner.backend().description().domain;
   if (domain && !domain->contains(trial.problem)) return {.refusal = domain->exclusion_of(trial.problem)};
-  if (is_fresh) examiner.backend().refresh_worker();
-  Outcome outcome = examiner.examine(trial).front();
+  if (is_fresh) trial_runner.backend().refresh_worker();
+  Outcome outcome = trial_runner.examine(trial).front();
   if (!outcome.refusal || trial.algorithm == preferred_algorithm) return outcome;
   trial.algorithm = preferred_algorithm;
   for (Trial& call : trial.earlier_calls) call.algorithm = preferred_algorithm;
-  return examiner.examine(trial).front();
+  return trial_runner.examine(trial).front();
 }
 
 bool holds_up(const Outcome& outcome) { return !outcome.failure && !outcome.refusal; }
@@ -58,7 +58,7 @@ Trial on_any_data(Trial trial, Case problem) {
   return trial;
 }
 
-std::vector<Trial> controls_of(Examiner& examiner, const StoredFinding& finding) {
+std::vector<Trial> controls_of(TrialRunner& trial_runner, const StoredFinding& finding) {
   std::vector<Trial> controls;
   for (const std::string& need : finding.needs) {
     std::vector<Case> cases;
@@ -69,18 +69,18 @@ std::vector<Trial> controls_of(Examiner& examiner, const StoredFinding& finding)
     }
     if (cases.empty()) continue;
     Trial control = on_any_data(finding.trial, cases.front());
-    if (holds_up(outcome_of(examiner, control, false))) controls.push_back(std::move(control));
+    if (holds_up(outcome_of(trial_runner, control, false))) controls.push_back(std::move(control));
   }
   return controls;
 }
 
 }  // namespace
 
-Fingerprint::Witness::Witness(Examiner& examiner, Trial to_run)
-    : trial(std::move(to_run)), outcome(outcome_of(examiner, trial)) {
+Fingerprint::Witness::Witness(TrialRunner& trial_runner, Trial to_run)
+    : trial(std::move(to_run)), outcome(outcome_of(trial_runner, trial)) {
   // An intermittent fault may be wrong in the same way twice, and then in another.
   if (has_values(outcome) && trial.rounds == 1 && !trial.concurrent)
-    repeats = gives(trial, outcome_of(examiner, trial), outcome.failure->got);
+    repeats = gives(trial, outcome_of(trial_runner, trial), outcome.failure->got);
 }
 
 bool Fingerprint::Witness::matches(const Outcome& other) const {
@@ -97,22 +97,22 @@ bool Fingerprint::Witness::matches(const Outcome& other) const {
   }
 }
 
-std::optional<Fingerprint> Fingerprint::take(Examiner& examiner, const StoredFinding& finding) {
-  const Witness own(examiner, finding.trial);
+std::optional<Fingerprint> Fingerprint::take(TrialRunner& trial_runner, const StoredFinding& finding) {
+  const Witness own(trial_runner, finding.trial);
   if (!own.outcome.failure) return std::nullopt;
   Fingerprint print;
   print.witnesses_.push_back(own);
   if (own.repeats) {
     Trial rounding = on_any_data(finding.trial, finding.trial.problem);
     rounding.probe = Probe::rounding;
-    Witness second(examiner, rounding);
+    Witness second(trial_runner, rounding);
     if (second.repeats) print.witnesses_.push_back(std::move(second));
   } else {
-    print.controls_ = controls_of(examiner, finding);
+    print.controls_ = controls_of(trial_runner, finding);
   }
   if (own.repeats && finding.original && *finding.original != finding.trial.problem &&
       finding.trial.earlier_calls.empty()) {
-    Witness original(examiner, on_any_data(finding.trial, *finding.original));
+    Witness original(trial_runner, on_any_data(finding.trial, *finding.original));
     if (original.repeats) print.original_ = std::move(original);
   }
   return print;
@@ -129,38 +129,38 @@ bool Fingerprint::agrees_with(const StoredFinding& recorded) const {
 
 std::string Fingerprint::description() const { return outcome_text(witnesses_.front().outcome); }
 
-bool Fingerprint::is_present(Examiner& examiner, const Outcome& first) const {
-  const auto shows = [&](const Witness& witness) { return witness.matches(outcome_of(examiner, witness.trial)); };
+bool Fingerprint::is_present(TrialRunner& trial_runner, const Outcome& first) const {
+  const auto shows = [&](const Witness& witness) { return witness.matches(outcome_of(trial_runner, witness.trial)); };
   // With no values to go by, a commit that crashes on everything would look the same.
   const auto fails_alike = [&](const Trial& control) {
-    const Outcome outcome = outcome_of(examiner, control, false);
+    const Outcome outcome = outcome_of(trial_runner, control, false);
     return outcome.failure && outcome.failure->kind == first.failure->kind;
   };
   return witnesses_.front().matches(first) && std::all_of(witnesses_.begin() + 1, witnesses_.end(), shows) &&
          std::ranges::none_of(controls_, fails_alike);
 }
 
-Observation Fingerprint::learn_absence(Examiner& examiner) {
-  const Witness own(examiner, witnesses_.front().trial);
-  if (original_ && outcome_of(examiner, original_->trial).failure) original_.reset();
-  if (is_present(examiner, own.outcome)) return {Sighting::present, outcome_text(own.outcome)};
+Observation Fingerprint::learn_absence(TrialRunner& trial_runner) {
+  const Witness own(trial_runner, witnesses_.front().trial);
+  if (original_ && outcome_of(trial_runner, original_->trial).failure) original_.reset();
+  if (is_present(trial_runner, own.outcome)) return {Sighting::present, outcome_text(own.outcome)};
   if (holds_up(own.outcome)) return {Sighting::absent, outcome_text(own.outcome)};
   // A failure with no values says nothing of what the kernel would have computed.
   if (own.outcome.failure && !own.repeats)
     return {Sighting::unknown, "the case fails in another way: " + outcome_text(own.outcome)};
   // Its values on the finding's own few numbers may be the fault's by chance.
-  at_good_end_ = own.repeats ? Witness(examiner, witnesses_.back().trial) : own;
+  at_good_end_ = own.repeats ? Witness(trial_runner, witnesses_.back().trial) : own;
   return {Sighting::absent, (own.repeats ? "the case fails in another way: " : "") + outcome_text(own.outcome)};
 }
 
-Observation Fingerprint::compare(Examiner& examiner) const {
-  const Outcome first = outcome_of(examiner, witnesses_.front().trial);
+Observation Fingerprint::compare(TrialRunner& trial_runner) const {
+  const Outcome first = outcome_of(trial_runner, witnesses_.front().trial);
   if (holds_up(first)) return {Sighting::absent, outcome_text(first)};
-  if (is_present(examiner, first)) return {Sighting::present, outcome_text(first)};
-  if (at_good_end_ && at_good_end_->matches(outcome_of(examiner, at_good_end_->trial)))
+  if (is_present(trial_runner, first)) return {Sighting::present, outcome_text(first)};
+  if (at_good_end_ && at_good_end_->matches(outcome_of(trial_runner, at_good_end_->trial)))
     return {Sighting::absent, "as at the good end, " + outcome_text(first)};
   if (original_) {
-    const Outcome larger = outcome_of(examiner, original_->trial);
+    const Outcome larger = outcome_of(trial_runner, original_->trial);
     if (holds_up(larger)) return {Sighting::absent, "the case that it was first seen on passes"};
     if (original_->matches(larger))
       return {Sighting::present, "on the case that it was first seen on, " + outcome_text(larger)};
@@ -168,8 +168,8 @@ Observation Fingerprint::compare(Examiner& examiner) const {
   return {Sighting::unknown, (first.failure ? "the case fails in another way: " : "") + outcome_text(first)};
 }
 
-Observation Fingerprint::any_failure(Examiner& examiner) const {
-  const Outcome outcome = outcome_of(examiner, witnesses_.front().trial);
+Observation Fingerprint::any_failure(TrialRunner& trial_runner) const {
+  const Outcome outcome = outcome_of(trial_runner, witnesses_.front().trial);
   return {outcome.failure ? Sighting::present : Sighting::absent, outcome_text(outcome)};
 }
 

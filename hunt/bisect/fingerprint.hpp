@@ -2,7 +2,7 @@
 
 #include "hunt/bisect/symptom.hpp"
 #include "hunt/stored_finding.hpp"
-#include "properties/examiner.hpp"
+#include "properties/trial_runner.hpp"
 
 namespace kerncheck {
 
@@ -10,19 +10,19 @@ namespace kerncheck {
 class Fingerprint {
  public:
   /// On a backend that has the fault. Nothing if it does not show.
-  static std::optional<Fingerprint> take(Examiner& examiner, const StoredFinding& finding);
+  static std::optional<Fingerprint> take(TrialRunner& trial_runner, const StoredFinding& finding);
 
   /// Whether this is what a report recorded, as far as one can tell.
   [[nodiscard]] bool agrees_with(const StoredFinding& recorded) const;
   [[nodiscard]] std::string description() const;
 
   /// On the good end. If that refuses the case, or gets it wrong in its own way, so may any commit without the fault.
-  Observation learn_absence(Examiner& examiner);
+  Observation learn_absence(TrialRunner& trial_runner);
 
-  [[nodiscard]] Observation compare(Examiner& examiner) const;
+  [[nodiscard]] Observation compare(TrialRunner& trial_runner) const;
 
   /// Whether the finding's case fails at all.
-  [[nodiscard]] Observation any_failure(Examiner& examiner) const;
+  [[nodiscard]] Observation any_failure(TrialRunner& trial_runner) const;
 
  private:
   /// A trial, and what became of it.
@@ -32,11 +32,11 @@ class Fingerprint {
     /// Whether it gave the same wrong values twice, as one that reads stray memory may not.
     bool repeats = false;
 
-    Witness(Examiner& examiner, Trial to_run);
+    Witness(TrialRunner& trial_runner, Trial to_run);
     [[nodiscard]] bool matches(const Outcome& other) const;
   };
 
-  [[nodiscard]] bool is_present(Examiner& examiner, const Outcome& first) const;
+  [[nodiscard]] bool is_present(TrialRunner& trial_runner, const Outcome& first) const;
 
   /// The finding's own trial, and then its case on data that no two mistakes share by chance.
   std::vector<Witness> witnesses_;

@@ -31,7 +31,7 @@ Judge large_judge(const Case& problem, const ProbeOrder& order) {
   return {problem, std::move(inputs), order.probe};
 }
 
-/// As the Examiner draws it.
+/// As the TrialRunner draws it.
 Judge drawn_judge(const Trial& trial, Probe probe, const Declaration& declaration) {
   if (trial.inputs) return {trial.problem, *trial.inputs, probe, trial.expected};
   const DType accumulator = accumulator_of(declaration.algorithm, trial.problem);
@@ -46,7 +46,7 @@ Judge drawn_judge(const Trial& trial, Probe probe, const Declaration& declaratio
   }
 }
 
-/// In the order in which the Examiner runs them.
+/// In the order in which the TrialRunner runs them.
 std::vector<Probe> probes_of(const Trial& trial, const Declaration& declaration) {
   if (has_large_data(trial))
     return is_conv(trial.problem.op) ? std::vector{Probe::rounding, Probe::exact} : std::vector{Probe::rounding};

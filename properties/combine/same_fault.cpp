@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "properties/diagnose/laboratory.hpp"
+#include "properties/diagnose/experiments.hpp"
 #include "properties/known/circumstance.hpp"
 
 namespace kerncheck {

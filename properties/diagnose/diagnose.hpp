@@ -18,6 +18,6 @@ struct Diagnosis {
 
 /// From a failure to its finding: isolated, shrunk and explained.
 /// A trial that came `as_given`, with its own data, keeps its case and that data.
-Diagnosis diagnose(Laboratory& laboratory, const Evidence& seen, bool as_given);
+Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_given);
 
 }  // namespace kerncheck

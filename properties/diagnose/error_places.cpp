@@ -26,16 +26,16 @@ std::string slice_text(const std::set<int64_t>& hit, int64_t extent) {
 
 }  // namespace
 
-std::string error_places(const Evidence& evidence) {
-  const std::vector<int64_t>& wrong = evidence.failure().wrong;
+std::string error_places(const FailingTrial& failing) {
+  const std::vector<int64_t>& wrong = failing.failure().wrong;
   if (wrong.empty()) return "";
-  const Role role = output_role(evidence.problem().op);
-  const Dims shape = shape_of(evidence.problem(), role);
+  const Role role = output_role(failing.problem().op);
+  const Dims shape = shape_of(failing.problem(), role);
   const int64_t count = element_count(shape);
   if (std::ssize(wrong) == count) return count == 1 ? "the only element" : fmt::format("all {} elements", count);
 
   std::vector<std::set<int64_t>> hit(shape.size());
-  bool is_on_border = is_conv(evidence.problem().op);
+  bool is_on_border = is_conv(failing.problem().op);
   for (const int64_t index : wrong) {
     const Dims at = coordinates_of(index, shape);
     bool touches_border = false;

@@ -142,7 +142,7 @@ std::vector<Hypothesis> fft_hypotheses() {
   return hypotheses;
 }
 
-bool reproduces(const Hypothesis& hypothesis, const Evidence& sample) {
+bool reproduces(const Hypothesis& hypothesis, const FailingTrial& sample) {
   Misreading misreading{sample.problem(), sample.failure().judge->inputs()};
   hypothesis.misread(misreading);
   if (misreading.problem == sample.problem() && misreading.inputs == sample.failure().judge->inputs()) return false;
@@ -151,7 +151,7 @@ bool reproduces(const Hypothesis& hypothesis, const Evidence& sample) {
 }
 
 /// Any mistake that leaves out every term fits an output with no products in it.
-bool leaves_some_terms(const Hypothesis& hypothesis, const Evidence& sample) {
+bool leaves_some_terms(const Hypothesis& hypothesis, const FailingTrial& sample) {
   Misreading misreading{sample.problem(), sample.failure().judge->inputs()};
   hypothesis.misread(misreading);
   return !is_conv(sample.problem().op) || std::ranges::all_of(factor_roles(sample.problem().op), [&](Role role) {
@@ -161,7 +161,7 @@ bool leaves_some_terms(const Hypothesis& hypothesis, const Evidence& sample) {
 }
 
 /// The factor is fitted to the first sample by least squares, and must then fit them all.
-std::string matching_scale(std::span<const Evidence> samples) {
+std::string matching_scale(std::span<const FailingTrial> samples) {
   Scalar overlap;
   double energy = 0;
   const Failure& first = samples.front().failure();
@@ -171,7 +171,7 @@ std::string matching_scale(std::span<const Evidence> samples) {
     energy += squared_size(exact);
   }
   const Scalar factor = overlap / energy;
-  const auto fits = [&](const Evidence& sample) {
+  const auto fits = [&](const FailingTrial& sample) {
     Values supposed(sample.failure().judge->exact().begin(), sample.failure().judge->exact().end());
     scale(supposed, factor);
     return could_be(sample, supposed);
@@ -186,18 +186,18 @@ std::string matching_scale(std::span<const Evidence> samples) {
 
 }  // namespace
 
-bool could_be(const Evidence& evidence, const Values& supposed) {
-  const Judge& right = *evidence.failure().judge;
+bool could_be(const FailingTrial& failing, const Values& supposed) {
+  const Judge& right = *failing.failure().judge;
   // Judged as rounding data: a supposed answer need not be a whole number.
-  const Judge mistaken(evidence.problem(), right.inputs(), Probe::rounding, supposed);
-  return mistaken.judge(evidence.failure().got, evidence.outcome.algorithm).passed();
+  const Judge mistaken(failing.problem(), right.inputs(), Probe::rounding, supposed);
+  return mistaken.judge(failing.failure().got, failing.outcome.algorithm).passed();
 }
 
-std::string matching_mistake(std::span<const Evidence> samples) {
+std::string matching_mistake(std::span<const FailingTrial> samples) {
   const Op op = samples.front().problem().op;
   for (const Hypothesis& hypothesis : is_conv(op) ? conv_hypotheses(op) : fft_hypotheses()) {
-    if (std::ranges::all_of(samples, [&](const Evidence& sample) { return reproduces(hypothesis, sample); }) &&
-        std::ranges::any_of(samples, [&](const Evidence& sample) { return leaves_some_terms(hypothesis, sample); }))
+    if (std::ranges::all_of(samples, [&](const FailingTrial& sample) { return reproduces(hypothesis, sample); }) &&
+        std::ranges::any_of(samples, [&](const FailingTrial& sample) { return leaves_some_terms(hypothesis, sample); }))
       return hypothesis.text;
   }
   return matching_scale(samples);

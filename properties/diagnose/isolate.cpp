@@ -5,33 +5,33 @@ namespace {
 
 constexpr Seconds most_time_searching{30};
 
-bool is_same_fault(const std::optional<Evidence>& found, FindingKind kind) {
+bool is_same_fault(const std::optional<FailingTrial>& found, FindingKind kind) {
   return found && (may_sharpen_to(kind, found->kind()) || (is_about_values(kind) && is_about_values(found->kind())));
 }
 
-bool fails_every_time(Laboratory& laboratory, const Evidence& evidence) {
+bool fails_every_time(Experiments& experiments, const FailingTrial& failing) {
   // Each try of these costs a worker.
-  if (evidence.kind() == FindingKind::crash || evidence.kind() == FindingKind::timeout) return true;
+  if (failing.kind() == FindingKind::crash || failing.kind() == FindingKind::timeout) return true;
   constexpr int tries = 6;
   for (int i = 0; i < tries; ++i) {
-    if (!laboratory.run(evidence.trial).evidence) return false;
+    if (!experiments.run(failing.trial).failing) return false;
   }
   return true;
 }
 
-bool is_first_call_only(Laboratory& laboratory, const Evidence& evidence) {
-  Trial repeated = evidence.trial;
+bool is_first_call_only(Experiments& experiments, const FailingTrial& failing) {
+  Trial repeated = failing.trial;
   repeated.rounds = rounds_for_intermittent;
-  return !laboratory.run(repeated).evidence && laboratory.run_on_fresh_worker(evidence.trial) &&
-         laboratory.run_on_fresh_worker(evidence.trial);
+  return !experiments.run(repeated).failing && experiments.run_on_fresh_worker(failing.trial) &&
+         experiments.run_on_fresh_worker(failing.trial);
 }
 
-std::optional<Evidence> after_fewest_calls(Laboratory& laboratory, const Evidence& seen) {
-  std::optional<Evidence> best;
+std::optional<FailingTrial> after_fewest_calls(Experiments& experiments, const FailingTrial& seen) {
+  std::optional<FailingTrial> best;
   const auto brings_it_back = [&](std::vector<Trial> calls) {
     Trial trial = seen.trial;
     trial.earlier_calls = std::move(calls);
-    std::optional<Evidence> found = laboratory.run(trial).evidence;
+    std::optional<FailingTrial> found = experiments.run(trial).failing;
     if (!is_same_fault(found, seen.kind())) return false;
     best = std::move(found);
     return true;
@@ -56,23 +56,23 @@ std::optional<Evidence> after_fewest_calls(Laboratory& laboratory, const Evidenc
 
 }  // namespace
 
-std::optional<Evidence> isolate(Laboratory& laboratory, const Evidence& seen) {
+std::optional<FailingTrial> isolate(Experiments& experiments, const FailingTrial& seen) {
   // Two runs that differ are a matter of chance, however often they have done so.
-  std::optional<Evidence> found =
-      seen.kind() == FindingKind::nondeterministic ? std::nullopt : laboratory.run_on_fresh_worker(seen.trial);
-  if (is_same_fault(found, seen.kind()) && fails_every_time(laboratory, *found)) return found;
+  std::optional<FailingTrial> found =
+      seen.kind() == FindingKind::nondeterministic ? std::nullopt : experiments.run_on_fresh_worker(seen.trial);
+  if (is_same_fault(found, seen.kind()) && fails_every_time(experiments, *found)) return found;
 
-  if (is_same_fault(found, seen.kind()) && is_first_call_only(laboratory, *found)) {
-    laboratory.isolates = true;
+  if (is_same_fault(found, seen.kind()) && is_first_call_only(experiments, *found)) {
+    experiments.isolates = true;
     return found;
   }
 
   Trial repeated = seen.trial;
   repeated.rounds = rounds_for_intermittent;
-  if (std::optional<Evidence> again = laboratory.run_on_fresh_worker(repeated); is_same_fault(again, seen.kind()))
+  if (std::optional<FailingTrial> again = experiments.run_on_fresh_worker(repeated); is_same_fault(again, seen.kind()))
     return again;
   if (is_same_fault(found, seen.kind())) return found;
-  return after_fewest_calls(laboratory, seen);
+  return after_fewest_calls(experiments, seen);
 }
 
 }  // namespace kerncheck

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "properties/diagnose/laboratory.hpp"
+#include "properties/diagnose/experiments.hpp"
 
 namespace kerncheck {
 
@@ -9,7 +9,7 @@ constexpr int64_t rounds_for_intermittent = 32;
 
 /// Makes a failure independent of the run that met it: the same trial if it fails on a fresh worker; else with more
 /// rounds; else after the fewest of the calls in its history that bring it back. Nothing if none of that does.
-/// If only a worker's first call fails, it sets the laboratory to isolate.
-std::optional<Evidence> isolate(Laboratory& laboratory, const Evidence& seen);
+/// If only a worker's first call fails, it sets the experiments to isolate.
+std::optional<FailingTrial> isolate(Experiments& experiments, const FailingTrial& seen);
 
 }  // namespace kerncheck

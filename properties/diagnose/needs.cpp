@@ -16,19 +16,19 @@ bool is_affordable(const Case& variant, const Case& original) {
   return operation_count(variant) <= std::max(1e5, 4 * operation_count(original));
 }
 
-Laboratory::Result try_instead(Laboratory& laboratory, const Evidence& evidence, Case variant) {
-  Trial trial = evidence.trial;
+Experiments::Result try_instead(Experiments& experiments, const FailingTrial& failing, Case variant) {
+  Trial trial = failing.trial;
   trial.problem = std::move(variant);
   trial.inputs.reset();
   trial.expected.reset();
   trial.probe.reset();
-  return laboratory.look_for(evidence.kind(), std::move(trial));
+  return experiments.look_for(failing.kind(), std::move(trial));
 }
 
 class NeedsStudy {
  public:
-  NeedsStudy(Laboratory& laboratory, const Evidence& evidence)
-      : laboratory_(laboratory), evidence_(evidence), problem_(evidence.problem()) {}
+  NeedsStudy(Experiments& experiments, const FailingTrial& failing)
+      : experiments_(experiments), failing_(failing), problem_(failing.problem()) {}
 
   std::vector<Condition> run() {
     using enum Attribute;
@@ -73,7 +73,7 @@ class NeedsStudy {
   void test_sizes() {
     using enum Attribute;
     std::vector sizes{batch, channels, filters, taps, is_conv(problem_.op) ? size : length};
-    if (with_sum_gathered(laboratory_, evidence_)) {
+    if (with_sum_gathered(experiments_, failing_)) {
       for (const Attribute summed : summed_attributes(problem_.op)) std::erase(sizes, summed);
       sizes.push_back(terms);
     }
@@ -89,12 +89,12 @@ class NeedsStudy {
       });
     });
     return variant && all_hold(needs_, *variant) && is_affordable(*variant, problem_) &&
-           try_instead(laboratory_, evidence_, *variant).evidence;
+           try_instead(experiments_, failing_, *variant).failing;
   }
 
   bool test(std::string text) {
     Condition condition(std::move(text));
-    if (!condition.holds(problem_) || goes_away_without(laboratory_, evidence_, condition, needs_) != true)
+    if (!condition.holds(problem_) || goes_away_without(experiments_, failing_, condition, needs_) != true)
       return false;
     needs_.push_back(std::move(condition));
     return true;
@@ -143,7 +143,7 @@ class NeedsStudy {
       if (!test(fmt::format("{} % {} != 0", name, width))) continue;
       // Multiples may pass only because they are larger, or because one remainder alone fails.
       const Condition small(fmt::format("{} < {}", name, size + 2 * width));
-      if (goes_away_without(laboratory_, evidence_, small, needs_) != true) return;
+      if (goes_away_without(experiments_, failing_, small, needs_) != true) return;
       const std::optional<int64_t> period = period_of(attribute, 4 * width);
       needs_.back() = Condition(period ? fmt::format("{} % {} = {}", name, *period, size % *period)
                                        : fmt::format("{} < {}", name, (size / width + 1) * width));
@@ -167,8 +167,8 @@ class NeedsStudy {
     return test(fmt::format("prime_factor > {}", previous));
   }
 
-  Laboratory& laboratory_;
-  const Evidence& evidence_;
+  Experiments& experiments_;
+  const FailingTrial& failing_;
   const Case& problem_;
   std::vector<Condition> needs_;
 };
@@ -192,14 +192,14 @@ std::string earlier_calls_text(const Trial& trial) {
 
 }  // namespace
 
-std::optional<bool> goes_away_without(Laboratory& laboratory, const Evidence& evidence, const Condition& condition,
-                                      const std::vector<Condition>& kept, std::optional<Evidence>* remaining) {
+std::optional<bool> goes_away_without(Experiments& experiments, const FailingTrial& failing, const Condition& condition,
+                                      const std::vector<Condition>& kept, std::optional<FailingTrial>* remaining) {
   std::optional<bool> goes_away;
-  for (Case& variant : condition.cases_without(evidence.problem())) {
-    if (!is_affordable(variant, evidence.problem()) || !all_hold(kept, variant)) continue;
-    Laboratory::Result result = try_instead(laboratory, evidence, std::move(variant));
-    if (result.evidence) {
-      if (remaining != nullptr) *remaining = std::move(result.evidence);
+  for (Case& variant : condition.cases_without(failing.problem())) {
+    if (!is_affordable(variant, failing.problem()) || !all_hold(kept, variant)) continue;
+    Experiments::Result result = try_instead(experiments, failing, std::move(variant));
+    if (result.failing) {
+      if (remaining != nullptr) *remaining = std::move(result.failing);
       return false;
     }
     if (result.was_judged) goes_away = true;
@@ -207,30 +207,30 @@ std::optional<bool> goes_away_without(Laboratory& laboratory, const Evidence& ev
   return goes_away;
 }
 
-std::optional<Evidence> with_sum_gathered(Laboratory& laboratory, const Evidence& evidence) {
-  const Case& problem = evidence.problem();
-  const bool is_plain_failure = is_about_values(evidence.kind()) && evidence.trial.earlier_calls.empty();
+std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const FailingTrial& failing) {
+  const Case& problem = failing.problem();
+  const bool is_plain_failure = is_about_values(failing.kind()) && failing.trial.earlier_calls.empty();
   if (!is_conv(problem.op) || !is_plain_failure || longest_sum(problem) < 2) return std::nullopt;
-  std::optional<Evidence> gathered;
+  std::optional<FailingTrial> gathered;
   for (const SumAxis along : {SumAxis::space, SumAxis::count}) {
     Draft draft(problem);
     gather_sum(draft, longest_sum(problem), along);
     const std::optional<Case> variant = draft.finish();
     if (!variant || !is_affordable(*variant, problem)) return std::nullopt;
-    gathered = try_instead(laboratory, evidence, *variant).evidence;
-    if (!gathered || gathered->kind() != evidence.kind()) return std::nullopt;
+    gathered = try_instead(experiments, failing, *variant).failing;
+    if (!gathered || gathered->kind() != failing.kind()) return std::nullopt;
   }
   return gathered;
 }
 
-std::vector<Condition> needed_conditions(Laboratory& laboratory, const Evidence& evidence) {
+std::vector<Condition> needed_conditions(Experiments& experiments, const FailingTrial& failing) {
   // Any change to the last call alone would undo its collision with the earlier ones, and so seem to be needed.
-  if (!evidence.trial.earlier_calls.empty()) return {};
-  return NeedsStudy(laboratory, evidence).run();
+  if (!failing.trial.earlier_calls.empty()) return {};
+  return NeedsStudy(experiments, failing).run();
 }
 
-std::vector<std::string> needed_circumstances(Laboratory& laboratory, const Evidence& evidence) {
-  const Trial& trial = evidence.trial;
+std::vector<std::string> needed_circumstances(Experiments& experiments, const FailingTrial& failing) {
+  const Trial& trial = failing.trial;
   std::vector<std::string> needs;
   if (!trial.earlier_calls.empty()) needs.push_back(earlier_calls_text(trial));
   if (trial.concurrent) {
@@ -244,7 +244,7 @@ std::vector<std::string> needed_circumstances(Laboratory& laboratory, const Evid
   Trial on_all = trial;
   on_all.algorithm = every_algorithm;
   const auto passes = [](const Outcome& outcome) { return !outcome.failure && !outcome.refusal; };
-  if (std::ranges::any_of(laboratory.examiner().examine(on_all), passes))
+  if (std::ranges::any_of(experiments.trial_runner().examine(on_all), passes))
     needs.push_back(std::string(circumstance::algorithm) + trial.algorithm);
   return needs;
 }

@@ -14,7 +14,7 @@ namespace kerncheck {
 namespace {
 
 /// Whether the outputs are those of inputs cut to `bits` after the point, to nearest or towards zero.
-bool has_inputs_cut_to(int bits, bool truncates, const Evidence& sample) {
+bool has_inputs_cut_to(int bits, bool truncates, const FailingTrial& sample) {
   const auto cut = [&](double value) { return with_mantissa(value, bits, truncates); };
   Operands inputs = sample.failure().judge->inputs();
   for (const Role role : factor_roles(sample.problem().op)) {
@@ -24,10 +24,10 @@ bool has_inputs_cut_to(int bits, bool truncates, const Evidence& sample) {
   return could_be(sample, {supposed.begin(), supposed.end()});
 }
 
-int estimated_bits(std::span<const Evidence> samples) {
+int estimated_bits(std::span<const FailingTrial> samples) {
   double error = 0;
   double size = 0;
-  for (const Evidence& sample : samples) {
+  for (const FailingTrial& sample : samples) {
     const Judge& judge = *sample.failure().judge;
     for (size_t i = 0; i < judge.exact().size(); ++i) {
       error += squared_size(Scalar(WideScalar(sample.failure().got[i]) - judge.exact()[i]));
@@ -56,15 +56,15 @@ constexpr std::array<Redeclaration, 7> redeclarations{{
 
 }  // namespace
 
-std::string effective_precision(std::span<const Evidence> samples) {
-  const Evidence& first = samples.front();
+std::string effective_precision(std::span<const FailingTrial> samples) {
+  const FailingTrial& first = samples.front();
   const std::string_view declared = name_of(accumulator_of(first.outcome.algorithm, first.problem()));
   const DType input = dtype_of(first.problem(), factor_roles(first.problem().op)[0]);
   if (is_integer(dtype_of(first.problem(), output_role(first.problem().op)))) return "";
   for (const int bits : {23, 10, 7}) {
     for (const bool truncates : {false, true}) {
       if (!std::ranges::all_of(samples,
-                               [&](const Evidence& sample) { return has_inputs_cut_to(bits, truncates, sample); }))
+                               [&](const FailingTrial& sample) { return has_inputs_cut_to(bits, truncates, sample); }))
         continue;
       return fmt::format("declared {}, behaves like {} mantissa bits{}: {} the inputs to that reproduces it", declared,
                          bits, format_with(bits, input), truncates ? "truncating" : "rounding");
@@ -76,14 +76,14 @@ std::string effective_precision(std::span<const Evidence> samples) {
   return fmt::format("declared {}, behaves like about {} mantissa bits{}", declared, bits, format_with(bits, input));
 }
 
-bool explains(const Redeclaration& redeclaration, const Evidence& evidence) {
-  Algorithm algorithm = evidence.outcome.algorithm;
+bool explains(const Redeclaration& redeclaration, const FailingTrial& failing) {
+  Algorithm algorithm = failing.outcome.algorithm;
   redeclaration.apply(algorithm);
-  const Failure& failure = evidence.failure();
+  const Failure& failure = failing.failure();
   return failure.judge && !failure.got.empty() && failure.judge->judge(failure.got, algorithm).passed();
 }
 
-const Redeclaration* explaining_redeclaration(std::span<const Evidence> samples) {
+const Redeclaration* explaining_redeclaration(std::span<const FailingTrial> samples) {
   const Case& problem = samples.front().problem();
   const DType input = real_type(dtype_of(problem, factor_roles(problem.op)[0]));
   // Nobody sums integers in a narrow float.
@@ -94,7 +94,7 @@ const Redeclaration* explaining_redeclaration(std::span<const Evidence> samples)
     // Whatever they would permit, narrow inputs are not rounded again, and nobody sums bf16 in f16.
     if (size_of(input) <= 2 && changed.input_rounding != InputRounding::none) continue;
     if (input == DType::bf16 && changed.accumulator == DType::f16) continue;
-    if (std::ranges::all_of(samples, [&](const Evidence& sample) { return explains(redeclaration, sample); }))
+    if (std::ranges::all_of(samples, [&](const FailingTrial& sample) { return explains(redeclaration, sample); }))
       return &redeclaration;
   }
   return nullptr;

@@ -58,40 +58,40 @@ std::vector<Trial> smaller_trials(const Trial& larger) {
   return trials;
 }
 
-bool take_if_same_fault(Laboratory& laboratory, Evidence& evidence, const Trial& trial) {
-  std::optional<Evidence> found = laboratory.run(trial).evidence;
-  if (!found || found->kind() != evidence.kind()) return false;
-  evidence = std::move(*found);
+bool take_if_same_fault(Experiments& experiments, FailingTrial& failing, const Trial& trial) {
+  std::optional<FailingTrial> found = experiments.run(trial).failing;
+  if (!found || found->kind() != failing.kind()) return false;
+  failing = std::move(*found);
   return true;
 }
 
-void pin_probe(Laboratory& laboratory, Evidence& evidence) {
-  Trial pinned = evidence.trial;
-  pinned.probe = evidence.failure().judge->probe();
-  const std::vector<Probe> passed = evidence.failure().passed_probes;
-  if (take_if_same_fault(laboratory, evidence, pinned)) return;
+void pin_probe(Experiments& experiments, FailingTrial& failing) {
+  Trial pinned = failing.trial;
+  pinned.probe = failing.failure().judge->probe();
+  const std::vector<Probe> passed = failing.failure().passed_probes;
+  if (take_if_same_fault(experiments, failing, pinned)) return;
   for (const Probe probe : passed) {
     pinned.earlier_calls.push_back(
         {.problem = pinned.problem, .data_seed = pinned.data_seed, .probe = probe, .algorithm = pinned.algorithm});
-    if (take_if_same_fault(laboratory, evidence, pinned)) return;
+    if (take_if_same_fault(experiments, failing, pinned)) return;
   }
 }
 
-void simplify_values(Laboratory& laboratory, Evidence& evidence, Role role) {
-  const Case problem = evidence.problem();
+void simplify_values(Experiments& experiments, FailingTrial& failing, Role role) {
+  const Case problem = failing.problem();
   const auto try_values = [&](const Values& values) {
-    Trial trial = evidence.trial;
+    Trial trial = failing.trial;
     if (values == (*trial.inputs)[role]) return true;
     (*trial.inputs)[role] = values;
-    return take_if_same_fault(laboratory, evidence, trial);
+    return take_if_same_fault(experiments, failing, trial);
   };
-  const size_t count = (*evidence.trial.inputs)[role].size();
+  const size_t count = (*failing.trial.inputs)[role].size();
   if (count == 0 || try_values(Values(count, 1))) return;
   // Elements that are tied to others cannot change alone.
   if (problem.op == Op::fft_c2r || is_broadcast(shape_of(problem, role), strides_of(problem, role))) return;
   for (size_t i = 0; i < count; ++i) {
     for (const Scalar plain : {Scalar(1), Scalar(-1), Scalar(0), Scalar(2), Scalar(0, 1)}) {
-      Values values = (*evidence.trial.inputs)[role];
+      Values values = (*failing.trial.inputs)[role];
       values[i] = plain;
       if (round_to(dtype_of(problem, role), plain) == plain && try_values(values)) break;
     }
@@ -100,8 +100,8 @@ void simplify_values(Laboratory& laboratory, Evidence& evidence, Role role) {
 
 }  // namespace
 
-int64_t shrink_case(Laboratory& laboratory, Evidence& evidence) {
-  const Backend& backend = laboratory.examiner().backend();
+int64_t shrink_case(Experiments& experiments, FailingTrial& failing) {
+  const Backend& backend = experiments.trial_runner().backend();
   const Seconds starting_limit = backend.time_starting() + most_time_starting;
   std::vector<std::vector<Case>> tried;
   const auto still_fails = [&](Trial trial) {
@@ -111,29 +111,29 @@ int64_t shrink_case(Laboratory& laboratory, Evidence& evidence) {
         std::ranges::count(tried, cases) != 0)
       return false;
     tried.push_back(std::move(cases));
-    trial.data_seed = evidence.trial.data_seed;
-    std::optional<Evidence> found = laboratory.look_for(evidence.kind(), std::move(trial)).evidence;
-    if (!found || !may_sharpen_to(evidence.kind(), found->kind())) return false;
-    evidence = std::move(*found);
+    trial.data_seed = failing.trial.data_seed;
+    std::optional<FailingTrial> found = experiments.look_for(failing.kind(), std::move(trial)).failing;
+    if (!found || !may_sharpen_to(failing.kind(), found->kind())) return false;
+    failing = std::move(*found);
     return true;
   };
   const auto shrinkable = rc::shrinkable::shrinkRecur(
-      evidence.trial, [](const Trial& larger) { return rc::seq::fromContainer(smaller_trials(larger)); });
+      failing.trial, [](const Trial& larger) { return rc::seq::fromContainer(smaller_trials(larger)); });
   return rc::shrinkable::findLocalMin(shrinkable, still_fails).second;
 }
 
-void shrink_data(Laboratory& laboratory, Evidence& evidence) {
-  if (!evidence.failure().judge || evidence.kind() == FindingKind::timeout) return;
-  if (!evidence.trial.probe) pin_probe(laboratory, evidence);
-  const Operands inputs = evidence.failure().judge->inputs();
+void shrink_data(Experiments& experiments, FailingTrial& failing) {
+  if (!failing.failure().judge || failing.kind() == FindingKind::timeout) return;
+  if (!failing.trial.probe) pin_probe(experiments, failing);
+  const Operands inputs = failing.failure().judge->inputs();
   size_t count = 0;
   for (const Values& values : inputs.items) count += values.size();
-  if (!evidence.trial.probe || count > most_kept_values) return;
-  evidence.trial.inputs = inputs;
+  if (!failing.trial.probe || count > most_kept_values) return;
+  failing.trial.inputs = inputs;
   const bool is_cheap =
-      evidence.trial.earlier_calls.empty() && evidence.trial.rounds == 1 && evidence.kind() != FindingKind::crash;
-  if (!is_cheap || count > most_simplified_values || evidence.trial.probe != Probe::exact) return;
-  for (const Role role : roles_of(evidence.problem())) simplify_values(laboratory, evidence, role);
+      failing.trial.earlier_calls.empty() && failing.trial.rounds == 1 && failing.kind() != FindingKind::crash;
+  if (!is_cheap || count > most_simplified_values || failing.trial.probe != Probe::exact) return;
+  for (const Role role : roles_of(failing.problem())) simplify_values(experiments, failing, role);
 }
 
 }  // namespace kerncheck

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "properties/examiner.hpp"
 #include "properties/large/large_run.hpp"
+#include "properties/trial_runner.hpp"
 
-// The examiner's part for large cases.
+// The trial runner's part for large cases.
 namespace kerncheck {
 
 double default_most_memory() {
@@ -13,7 +13,7 @@ double default_most_memory() {
   return 0.8 * machine;
 }
 
-std::optional<std::string> Examiner::exceeds_memory(const Case& problem, bool as_large) const {
+std::optional<std::string> TrialRunner::exceeds_memory(const Case& problem, bool as_large) const {
   const double limit = options_.most_memory.value_or(default_most_memory());
   const double bytes = memory_to_judge(problem, as_large);
   if (bytes <= limit) return std::nullopt;
@@ -21,7 +21,7 @@ std::optional<std::string> Examiner::exceeds_memory(const Case& problem, bool as
                      limit / 1e9);
 }
 
-void Examiner::run_large_probes(const Trial& trial, Outcome& outcome) {
+void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   const Algorithm& algorithm = outcome.algorithm;
   const DType accumulator = accumulator_of(algorithm, trial.problem);
   const auto run_probe = [&](const Case& problem, Probe probe, Outcome& into) {

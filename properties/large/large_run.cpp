@@ -29,7 +29,9 @@ void make_hermitian(SeededArena& memory, const Case& problem) {
   });
 }
 
-LargeJudgement from_trespass(const Trespass& trespass) { return {.kind = trespass.kind, .message = trespass.message}; }
+LargeJudgement from_memory_fault(const MemoryFault& memory_fault) {
+  return {.kind = memory_fault.kind, .message = memory_fault.message};
+}
 
 std::optional<LargeJudgement> run_large_fft(SeededArena& memory, const Case& problem, const ProbeOrder& order,
                                             const Algorithm& algorithm, const std::function<bool()>& run) {
@@ -37,8 +39,8 @@ std::optional<LargeJudgement> run_large_fft(SeededArena& memory, const Case& pro
   if (problem.op == Op::fft_c2r) make_hermitian(memory, problem);
   const FftProjection projection(problem, memory.tensor(Role::x), order.seed);
   if (!run()) return std::nullopt;
-  const std::optional<Trespass> trespass = memory.trespass();
-  return trespass ? from_trespass(*trespass) : projection.judge(memory.tensor(Role::y), algorithm);
+  const std::optional<MemoryFault> memory_fault = memory.memory_fault();
+  return memory_fault ? from_memory_fault(*memory_fault) : projection.judge(memory.tensor(Role::y), algorithm);
 }
 
 }  // namespace
@@ -60,7 +62,7 @@ std::optional<LargeJudgement> run_large_probe(Arena& arena, const Case& problem,
     whole.old.data = old.data();
   }
   if (!run()) return std::nullopt;
-  if (const std::optional<Trespass> trespass = memory.trespass()) return from_trespass(*trespass);
+  if (const std::optional<MemoryFault> memory_fault = memory.memory_fault()) return from_memory_fault(*memory_fault);
   if (order.probe == Probe::exact) return judge_by_projection(whole, algorithm, order.seed);
   const LargeJudgement sampled = judge_by_sampling(whole, algorithm, order.seed);
   // The projection is of another case then, and cannot see what this one leaves unwritten.

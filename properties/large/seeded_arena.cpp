@@ -141,7 +141,7 @@ void SeededArena::for_each_guard(Role role, const std::function<void(std::span<s
   });
 }
 
-std::optional<Trespass> SeededArena::changed_input(Role role) const {
+std::optional<MemoryFault> SeededArena::changed_input(Role role) const {
   const Seeded& seeded = tensors_[role];
   std::atomic<bool> has_changed = false;
   const auto differs = [&](int64_t index) {
@@ -159,12 +159,12 @@ std::optional<Trespass> SeededArena::changed_input(Role role) const {
   const int64_t element =
       (&*std::mismatch(chunk.begin(), chunk.end(), seeded.expected(index)).first - seeded.view.data) /
       size_of(seeded.view.dtype);
-  return Trespass{FindingKind::input_modified,
-                  fmt::format("the input {} changed, {} elements past its start", name_of(role), element)};
+  return MemoryFault{FindingKind::input_modified,
+                     fmt::format("the input {} changed, {} elements past its start", name_of(role), element)};
 }
 
-std::optional<Trespass> SeededArena::trespass() const {
-  std::optional<Trespass> found;
+std::optional<MemoryFault> SeededArena::memory_fault() const {
+  std::optional<MemoryFault> found;
   for (const Role role : roles_of(problem_)) {
     if (role == Role::y && is_in_place(problem_)) continue;
     const uint16_t word = Arena::guard_word(problem_, role);

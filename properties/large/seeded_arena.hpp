@@ -23,7 +23,7 @@ class SeededArena {
   void set(Role role, int64_t offset, Scalar value);
 
   /// After the run: any change to a guard or an input.
-  [[nodiscard]] std::optional<Trespass> trespass() const;
+  [[nodiscard]] std::optional<MemoryFault> memory_fault() const;
 
  private:
   struct Seeded {
@@ -43,7 +43,7 @@ class SeededArena {
   void fill(Role role, const DataPlan& plan, uint64_t key);
   /// Calls `visit` on each stretch of guard in and around the role's tensor.
   void for_each_guard(Role role, const std::function<void(std::span<std::byte>)>& visit) const;
-  [[nodiscard]] std::optional<Trespass> changed_input(Role role) const;
+  [[nodiscard]] std::optional<MemoryFault> changed_input(Role role) const;
 
   Arena& arena_;
   const Case& problem_;

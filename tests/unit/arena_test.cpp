@@ -17,8 +17,8 @@ class ArenaTest : public testing::Test {
     return reinterpret_cast<std::complex<float>*>(&shared_.bytes()[arena_.layout().zones[role].first_element]);
   }
 
-  std::string trespass() {
-    const std::optional<Trespass> found = arena_.collect().second;
+  std::string memory_fault() {
+    const std::optional<MemoryFault> found = arena_.collect().second;
     return found ? std::string(name_of(found->kind)) + ": " + found->message : "none";
   }
 
@@ -33,7 +33,7 @@ TEST_F(ArenaTest, TensorsLieAtTheirOffsetsAmidPoison) {
     EXPECT_TRUE(std::isnan(element->real()));
 }
 
-TEST_F(ArenaTest, WritingTheOutputIsNoTrespass) {
+TEST_F(ArenaTest, WritingTheOutputIsNoMemoryFault) {
   tensor(Role::y)[0] = 3;
   tensor(Role::y)[2] = 4;
   const auto [output, found] = arena_.collect();
@@ -43,22 +43,22 @@ TEST_F(ArenaTest, WritingTheOutputIsNoTrespass) {
 
 TEST_F(ArenaTest, AWriteInAStrideGapIsCaught) {
   tensor(Role::y)[1] = 0;
-  EXPECT_THAT(trespass(), testing::StartsWith("out_of_bounds: a write at element 1 of y, in a gap"));
+  EXPECT_THAT(memory_fault(), testing::StartsWith("out_of_bounds: a write at element 1 of y, in a gap"));
 }
 
 TEST_F(ArenaTest, AddingToAGuardIsCaught) {
   tensor(Role::y)[1] += 1;
-  EXPECT_THAT(trespass(), testing::StartsWith("out_of_bounds: a write at element 1 of y"));
+  EXPECT_THAT(memory_fault(), testing::StartsWith("out_of_bounds: a write at element 1 of y"));
 }
 
 TEST_F(ArenaTest, AWriteBeforeATensorIsCaught) {
   tensor(Role::x)[-1] = 0;
-  EXPECT_THAT(trespass(), testing::StartsWith("out_of_bounds: a write at element -1 of x, before its start"));
+  EXPECT_THAT(memory_fault(), testing::StartsWith("out_of_bounds: a write at element -1 of x, before its start"));
 }
 
 TEST_F(ArenaTest, AChangedInputIsCaught) {
   tensor(Role::x)[1] = 5;
-  EXPECT_EQ(trespass(), "input_modified: the input x[1] changed from 2 to 5");
+  EXPECT_EQ(memory_fault(), "input_modified: the input x[1] changed from 2 to 5");
 }
 
 }  // namespace

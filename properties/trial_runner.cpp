@@ -1,4 +1,4 @@
-#include "properties/examiner.hpp"
+#include "properties/trial_runner.hpp"
 
 #include <fmt/format.h>
 
@@ -57,7 +57,7 @@ Failure nondeterminism(const Case& problem, const Values& first, const Values& s
 }  // namespace
 
 /// The right answers for a trial's probes, each worked out once however many algorithms need it.
-class Examiner::Judges {
+class TrialRunner::Judges {
  public:
   Judges(const Trial& trial, bool hermitian) : trial_(trial), hermitian_(hermitian) {}
 
@@ -82,7 +82,7 @@ class Examiner::Judges {
   std::vector<Made> made_;
 };
 
-std::vector<Outcome> Examiner::examine(const Trial& trial) {
+std::vector<Outcome> TrialRunner::examine(const Trial& trial) {
   if (trial.earlier_calls.empty()) return examine_alone(trial, false, false);
   backend_.refresh_worker();
   bool plan_is_kept = false;
@@ -97,7 +97,7 @@ std::vector<Outcome> Examiner::examine(const Trial& trial) {
   return examine_alone(trial, plan_is_kept, false);
 }
 
-std::vector<Outcome> Examiner::examine_alone(const Trial& trial, bool plan_is_kept, bool keeps_plan) {
+std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is_kept, bool keeps_plan) {
   Outcome before_any{.refusal = exceeds_memory(trial)};
   if (before_any.refusal) return {before_any};
   if (backend_.is_fresh() || log_->size() == longest_history) {
@@ -127,12 +127,12 @@ std::vector<Outcome> Examiner::examine_alone(const Trial& trial, bool plan_is_ke
   return with_history(std::move(outcomes));
 }
 
-std::optional<std::string> Examiner::exceeds_memory(const Trial& trial) const {
+std::optional<std::string> TrialRunner::exceeds_memory(const Trial& trial) const {
   return exceeds_memory(trial.problem, is_judged_as_large(trial));
 }
 
-Outcome Examiner::examine_plan(const Trial& trial, const Algorithm& algorithm, std::function<Reply()> run) {
-  Examiner caller = alike(backend_);
+Outcome TrialRunner::examine_plan(const Trial& trial, const Algorithm& algorithm, std::function<Reply()> run) {
+  TrialRunner caller = alike(backend_);
   caller.run_ = std::move(run);
   Judges judges(trial, !backend_.description().ignores_non_hermitian);
   Outcome outcome{.algorithm = algorithm};
@@ -140,25 +140,25 @@ Outcome Examiner::examine_plan(const Trial& trial, const Algorithm& algorithm, s
   return outcome;
 }
 
-Outcome Examiner::reexamine_plan(const Case& problem, uint32_t data_seed, const Algorithm& algorithm,
-                                 std::function<Reply()> run) {
+Outcome TrialRunner::reexamine_plan(const Case& problem, uint32_t data_seed, const Algorithm& algorithm,
+                                    std::function<Reply()> run) {
   const Trial trial{.problem = problem, .data_seed = data_seed, .probe = Probe::rounding};
   if (!is_quicker_to_project(problem)) return examine_plan(trial, algorithm, std::move(run));
-  Examiner caller = alike(backend_);
+  TrialRunner caller = alike(backend_);
   caller.run_ = std::move(run);
   Outcome outcome{.algorithm = algorithm};
   caller.run_large_probes(trial, outcome);
   return outcome;
 }
 
-std::vector<Outcome> Examiner::with_history(std::vector<Outcome> outcomes) const {
+std::vector<Outcome> TrialRunner::with_history(std::vector<Outcome> outcomes) const {
   for (Outcome& outcome : outcomes) {
     if (outcome.failure) outcome.failure->history = history();
   }
   return outcomes;
 }
 
-void Examiner::run_probes(const Trial& trial, Judges& judges, Outcome& outcome) {
+void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcome) {
   if (is_judged_as_large(trial)) return run_large_probes(trial, outcome);
   const DType accumulator = accumulator_of(outcome.algorithm, trial.problem);
   std::vector<Probe> probes{Probe::exact, Probe::rounding, Probe::same_sign};
@@ -193,7 +193,7 @@ void Examiner::run_probes(const Trial& trial, Judges& judges, Outcome& outcome) 
   }
 }
 
-bool Examiner::call(bool concurrent, Outcome& outcome) {
+bool TrialRunner::call(bool concurrent, Outcome& outcome) {
   const Reply reply = run_ ? run_() : backend_.run(concurrent ? rival_threads : 0);
   if (!succeeded(reply, outcome)) return false;
   if (concurrent && reply.rivals == 0) {
@@ -205,17 +205,17 @@ bool Examiner::call(bool concurrent, Outcome& outcome) {
   return !outcome.refusal && !outcome.failure;
 }
 
-std::optional<Values> Examiner::run_once(const Operands& inputs, bool concurrent, Outcome& outcome) {
+std::optional<Values> TrialRunner::run_once(const Operands& inputs, bool concurrent, Outcome& outcome) {
   backend_.arena().load(inputs);
   if (!call(concurrent, outcome)) return std::nullopt;
-  auto [got, trespass] = backend_.arena().collect();
-  if (!trespass) return std::move(got);
+  auto [got, memory_fault] = backend_.arena().collect();
+  if (!memory_fault) return std::move(got);
   outcome.failure =
-      Failure{.kind = trespass->kind, .message = trespass->message, .backend_output = backend_.recent_output()};
+      Failure{.kind = memory_fault->kind, .message = memory_fault->message, .backend_output = backend_.recent_output()};
   return std::nullopt;
 }
 
-bool Examiner::succeeded(const Reply& reply, Outcome& outcome) {
+bool TrialRunner::succeeded(const Reply& reply, Outcome& outcome) {
   if (reply.status == CallStatus::ok) return true;
   if (reply.status == CallStatus::unsupported) {
     outcome.refusal = reply.message;
@@ -228,7 +228,7 @@ bool Examiner::succeeded(const Reply& reply, Outcome& outcome) {
   return false;
 }
 
-Failure Examiner::explain(const Judge& judge, const Judgement& judgement, const Values& got, const Trial& trial) {
+Failure TrialRunner::explain(const Judge& judge, const Judgement& judgement, const Values& got, const Trial& trial) {
   Failure failure{.kind = judgement.is_gross ? FindingKind::wrong_result : FindingKind::precision,
                   .message = mismatch_text(judge, judgement, got),
                   .backend_output = backend_.recent_output(),
@@ -266,7 +266,7 @@ Failure Examiner::explain(const Judge& judge, const Judgement& judgement, const 
   return failure;
 }
 
-std::pair<Outcome, Values> Examiner::evaluate(const Trial& trial) {
+std::pair<Outcome, Values> TrialRunner::evaluate(const Trial& trial) {
   Outcome outcome{.refusal = exceeds_memory(trial.problem, false)};
   if (outcome.refusal) return {outcome, {}};
   const Reply offer = backend_.supports(trial.problem, trial.algorithm);
@@ -278,7 +278,7 @@ std::pair<Outcome, Values> Examiner::evaluate(const Trial& trial) {
   return {outcome, std::move(got).value_or(Values{})};
 }
 
-bool Examiner::accepts(const Case& problem, const std::string& algorithm) {
+bool TrialRunner::accepts(const Case& problem, const std::string& algorithm) {
   return !evaluate({.problem = problem, .algorithm = algorithm}).first.refusal;
 }
 

@@ -42,7 +42,7 @@ struct Outcome {
   Check check = Check::full;
 };
 
-struct ExaminerOptions {
+struct TrialRunnerOptions {
   /// Whether a trial that names no probe gets that one too.
   bool non_finite = false;
   /// In bytes. By default, most of the machine's.
@@ -53,9 +53,9 @@ struct ExaminerOptions {
 double default_most_memory();
 
 /// Runs trials on a backend, with every hazard check, and judges what comes back.
-class Examiner {
+class TrialRunner {
  public:
-  Examiner(Backend& backend, const ExaminerOptions& options) : backend_(backend), options_(options) {}
+  TrialRunner(Backend& backend, const TrialRunnerOptions& options) : backend_(backend), options_(options) {}
 
   /// One outcome for each algorithm that the trial asks for, and always at least one.
   std::vector<Outcome> examine(const Trial& trial);
@@ -79,7 +79,7 @@ class Examiner {
 
   Backend& backend() { return backend_; }
   /// One like this, on another backend.
-  [[nodiscard]] Examiner alike(Backend& backend) const { return {backend, options_}; }
+  [[nodiscard]] TrialRunner alike(Backend& backend) const { return {backend, options_}; }
 
  private:
   class Judges;
@@ -97,7 +97,7 @@ class Examiner {
   Failure explain(const Judge& judge, const Judgement& judgement, const Values& got, const Trial& trial);
 
   Backend& backend_;
-  ExaminerOptions options_;
+  TrialRunnerOptions options_;
   /// Only ever added to, or replaced, as a History may refer to it.
   std::shared_ptr<std::vector<Trial>> log_ = std::make_shared<std::vector<Trial>>();
   std::vector<Algorithm> offered_;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "properties/examiner.hpp"
+#include "properties/trial_runner.hpp"
 
 namespace kerncheck {
 
 /// A trial that failed, and how.
-struct Evidence {
+struct FailingTrial {
   Trial trial;
   Outcome outcome;
 
@@ -21,25 +21,25 @@ bool is_about_values(FindingKind kind);
 bool may_sharpen_to(FindingKind before, FindingKind after);
 
 /// Runs the experiments of a diagnosis, inside the domain that the run was given.
-class Laboratory {
+class Experiments {
  public:
-  Laboratory(Examiner& examiner, Domain domain) : examiner_(examiner), domain_(std::move(domain)) {}
+  Experiments(TrialRunner& trial_runner, Domain domain) : trial_runner_(trial_runner), domain_(std::move(domain)) {}
 
   struct Result {
     /// False if the case is outside the domain or refused, which says nothing about the fault.
     bool was_judged = false;
-    std::optional<Evidence> evidence;
+    std::optional<FailingTrial> failing;
   };
 
   /// Runs the trial as it is.
   Result run(const Trial& trial);
-  std::optional<Evidence> run_on_fresh_worker(const Trial& trial);
+  std::optional<FailingTrial> run_on_fresh_worker(const Trial& trial);
 
   /// Looks for the fault that showed as `kind` in another trial. A small case gets several data seeds, as its few
   /// values may hide the fault by luck. Failures of an unrelated kind count as not judged.
   Result look_for(FindingKind kind, Trial trial);
 
-  Examiner& examiner() { return examiner_; }
+  TrialRunner& trial_runner() { return trial_runner_; }
 
   /// While set, every experiment starts on a fresh worker.
   bool isolates = false;
@@ -47,7 +47,7 @@ class Laboratory {
   bool needs_luck = false;
 
  private:
-  Examiner& examiner_;
+  TrialRunner& trial_runner_;
   Domain domain_;
 };
 

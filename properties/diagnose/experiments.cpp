@@ -1,4 +1,4 @@
-#include "properties/diagnose/laboratory.hpp"
+#include "properties/diagnose/experiments.hpp"
 
 #include "ops/geometry.hpp"
 
@@ -13,23 +13,23 @@ bool may_sharpen_to(FindingKind before, FindingKind after) {
   return before == after || (before == FindingKind::crash && after == FindingKind::out_of_bounds);
 }
 
-Laboratory::Result Laboratory::run(const Trial& trial) {
+Experiments::Result Experiments::run(const Trial& trial) {
   if (!domain_.contains(trial.problem)) return {};
-  if (isolates) examiner_.backend().refresh_worker();
+  if (isolates) trial_runner_.backend().refresh_worker();
   Result result;
-  for (Outcome& outcome : examiner_.examine(trial)) {
+  for (Outcome& outcome : trial_runner_.examine(trial)) {
     result.was_judged |= !outcome.refusal;
-    if (outcome.failure && !result.evidence) result.evidence = Evidence{trial, std::move(outcome)};
+    if (outcome.failure && !result.failing) result.failing = FailingTrial{trial, std::move(outcome)};
   }
   return result;
 }
 
-std::optional<Evidence> Laboratory::run_on_fresh_worker(const Trial& trial) {
-  examiner_.backend().refresh_worker();
-  return run(trial).evidence;
+std::optional<FailingTrial> Experiments::run_on_fresh_worker(const Trial& trial) {
+  trial_runner_.backend().refresh_worker();
+  return run(trial).failing;
 }
 
-Laboratory::Result Laboratory::look_for(FindingKind kind, Trial trial) {
+Experiments::Result Experiments::look_for(FindingKind kind, Trial trial) {
   const bool depends_on_data = (is_about_values(kind) || kind == FindingKind::nondeterministic) && !trial.inputs;
   const bool is_cheap = !isolates && trial.earlier_calls.empty();
   const double work = operation_count(trial.problem);
@@ -45,13 +45,13 @@ Laboratory::Result Laboratory::look_for(FindingKind kind, Trial trial) {
     Result result = run(trial);
     if (!result.was_judged) return result;
     best.was_judged = true;
-    if (!result.evidence) continue;
-    const FindingKind found = result.evidence->kind();
+    if (!result.failing) continue;
+    const FindingKind found = result.failing->kind();
     if (may_sharpen_to(kind, found)) return result;
     if (!is_about_values(kind) || !is_about_values(found)) return {};
     // A lack of precision is another fault. An unwritten element with no poison in it is the same one, blunted.
     if (found != FindingKind::precision) {
-      best.evidence = std::move(result.evidence);
+      best.failing = std::move(result.failing);
     } else if (spare_seeds-- > 0) {
       ++seeds;
     }
