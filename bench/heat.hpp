@@ -3,7 +3,7 @@
 #include <random>
 
 #include "bench/statistics.hpp"
-#include "properties/trial_runner.hpp"
+#include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 

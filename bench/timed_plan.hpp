@@ -1,6 +1,6 @@
 #pragma once
 
-#include "properties/trial_runner.hpp"
+#include "properties/run/trial_runner.hpp"
 #include "reports/records/performance.hpp"
 
 namespace kerncheck {

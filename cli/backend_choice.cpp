@@ -4,7 +4,7 @@
 
 #include "cli/option_values.hpp"
 #include "core/errors.hpp"
-#include "properties/devices.hpp"
+#include "properties/run/devices.hpp"
 
 namespace kerncheck {
 

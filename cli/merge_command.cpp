@@ -3,7 +3,7 @@
 #include "cli/accuracy_run.hpp"
 #include "cli/environment.hpp"
 #include "cli/progress.hpp"
-#include "properties/combine/shards.hpp"
+#include "properties/report/shards.hpp"
 #include "reports/accuracy_restore.hpp"
 #include "reports/atomic_file.hpp"
 #include "reports/counted.hpp"

@@ -2,10 +2,14 @@ kerncheck_library(properties
   SOURCES
     edit/case_edit.cpp edit/condition.cpp edit/stride_pattern.cpp edit/sum_edit.cpp
     judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp
-    campaign.cpp corpus_replay.cpp coverage.cpp devices.cpp trial_runner.cpp generated_cases.cpp listed_cases.cpp
-    look_back.cpp slot_runner.cpp triage.cpp usual_method.cpp
-    combine/corpus_results.cpp combine/same_fault.cpp combine/shards.cpp
-    known/circumstance.cpp known/known_list.cpp known/version_range.cpp
+    coverage.cpp usual_method.cpp
+    campaign.cpp corpus_replay.cpp
+    run/devices.cpp run/earlier_failures.cpp run/generated_cases.cpp run/listed_cases.cpp run/slot_runner.cpp
+    run/trial_runner.cpp
+    diagnose/circumstance.cpp diagnose/same_fault.cpp
+    group/triage.cpp
+    report/corpus_results.cpp report/shards.cpp
+    known/known_list.cpp known/version_range.cpp
     generate/chooser.cpp generate/draw.cpp generate/draw_conv.cpp generate/draw_dtypes.cpp generate/draw_fft.cpp
     generate/draw_storage.cpp generate/layers.cpp generate/long_axes.cpp generate/recipe.cpp generate/refusals.cpp
     generate/slots.cpp generate/twin.cpp

@@ -5,9 +5,9 @@
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "ops/case_text.hpp"
-#include "properties/combine/same_fault.hpp"
-#include "properties/generated_cases.hpp"
-#include "properties/listed_cases.hpp"
+#include "properties/diagnose/same_fault.hpp"
+#include "properties/run/generated_cases.hpp"
+#include "properties/run/listed_cases.hpp"
 
 namespace kerncheck {
 namespace {

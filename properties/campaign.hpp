@@ -1,7 +1,7 @@
 #pragma once
 
 #include "properties/coverage.hpp"
-#include "properties/look_back.hpp"
+#include "properties/run/earlier_failures.hpp"
 #include "suites/trial_file.hpp"
 
 namespace kerncheck {

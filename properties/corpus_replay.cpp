@@ -1,6 +1,6 @@
 #include "properties/corpus_replay.hpp"
 
-#include "properties/combine/corpus_results.hpp"
+#include "properties/report/corpus_results.hpp"
 
 namespace kerncheck {
 

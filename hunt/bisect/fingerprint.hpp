@@ -2,7 +2,7 @@
 
 #include "hunt/bisect/symptom.hpp"
 #include "hunt/stored_finding.hpp"
-#include "properties/trial_runner.hpp"
+#include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 

@@ -1,11 +1,11 @@
 #include "properties/diagnose/diagnose.hpp"
 
 #include "ops/geometry.hpp"
+#include "properties/diagnose/circumstance.hpp"
 #include "properties/diagnose/error_places.hpp"
 #include "properties/diagnose/hypotheses.hpp"
 #include "properties/diagnose/isolate.hpp"
 #include "properties/diagnose/shrink.hpp"
-#include "properties/known/circumstance.hpp"
 
 namespace kerncheck {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "ops/geometry.hpp"
+#include "properties/diagnose/circumstance.hpp"
 #include "properties/edit/sum_edit.hpp"
-#include "properties/known/circumstance.hpp"
 
 namespace kerncheck {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/errors.hpp"
-#include "properties/known/circumstance.hpp"
+#include "properties/diagnose/circumstance.hpp"
 #include "properties/known/version_range.hpp"
 
 namespace kerncheck {

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "properties/large/large_run.hpp"
-#include "properties/trial_runner.hpp"
+#include "properties/run/trial_runner.hpp"
 
 // The trial runner's part for large cases.
 namespace kerncheck {

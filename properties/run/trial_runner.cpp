@@ -1,4 +1,4 @@
-#include "properties/trial_runner.hpp"
+#include "properties/run/trial_runner.hpp"
 
 #include <fmt/format.h>
 

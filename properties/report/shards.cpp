@@ -1,10 +1,10 @@
-#include "properties/combine/shards.hpp"
+#include "properties/report/shards.hpp"
 
 #include <algorithm>
 
-#include "properties/combine/corpus_results.hpp"
-#include "properties/combine/same_fault.hpp"
 #include "properties/coverage.hpp"
+#include "properties/diagnose/same_fault.hpp"
+#include "properties/report/corpus_results.hpp"
 
 namespace kerncheck {
 namespace {

@@ -1,4 +1,4 @@
-#include "properties/look_back.hpp"
+#include "properties/run/earlier_failures.hpp"
 
 namespace kerncheck {
 namespace {

@@ -1,4 +1,4 @@
-#include "properties/known/circumstance.hpp"
+#include "properties/diagnose/circumstance.hpp"
 
 #include <algorithm>
 

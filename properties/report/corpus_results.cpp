@@ -1,8 +1,8 @@
-#include "properties/combine/corpus_results.hpp"
+#include "properties/report/corpus_results.hpp"
 
 #include <algorithm>
 
-#include "properties/combine/same_fault.hpp"
+#include "properties/diagnose/same_fault.hpp"
 
 namespace kerncheck {
 

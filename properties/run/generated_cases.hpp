@@ -1,8 +1,8 @@
 #pragma once
 
-#include "properties/case_source.hpp"
 #include "properties/generate/slots.hpp"
-#include "properties/triage.hpp"
+#include "properties/group/triage.hpp"
+#include "properties/run/case_source.hpp"
 
 namespace kerncheck {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "properties/case_source.hpp"
+#include "properties/run/case_source.hpp"
 #include "suites/trial_file.hpp"
 
 namespace kerncheck {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "properties/trial_runner.hpp"
+#include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 

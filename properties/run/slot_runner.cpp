@@ -1,4 +1,4 @@
-#include "properties/slot_runner.hpp"
+#include "properties/run/slot_runner.hpp"
 
 namespace kerncheck {
 

@@ -1,10 +1,10 @@
-#include "properties/combine/same_fault.hpp"
+#include "properties/diagnose/same_fault.hpp"
 
 #include <algorithm>
 #include <numeric>
 
+#include "properties/diagnose/circumstance.hpp"
 #include "properties/diagnose/experiments.hpp"
-#include "properties/known/circumstance.hpp"
 
 namespace kerncheck {
 namespace {

@@ -6,7 +6,7 @@
 #include <list>
 #include <thread>
 
-#include "properties/case_source.hpp"
+#include "properties/run/case_source.hpp"
 
 namespace kerncheck {
 

@@ -1,4 +1,4 @@
-#include "properties/listed_cases.hpp"
+#include "properties/run/listed_cases.hpp"
 
 #include "properties/judge/random_values.hpp"
 

@@ -1,4 +1,4 @@
-#include "properties/generated_cases.hpp"
+#include "properties/run/generated_cases.hpp"
 
 #include "properties/generate/refusals.hpp"
 

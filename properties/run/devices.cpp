@@ -1,4 +1,4 @@
-#include "properties/devices.hpp"
+#include "properties/run/devices.hpp"
 
 #include <fmt/format.h>
 

@@ -1,11 +1,11 @@
-#include "properties/triage.hpp"
+#include "properties/group/triage.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/interrupt.hpp"
-#include "properties/combine/same_fault.hpp"
+#include "properties/diagnose/same_fault.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
 
 namespace kerncheck {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "properties/case_source.hpp"
-#include "properties/slot_runner.hpp"
-#include "properties/triage.hpp"
+#include "properties/group/triage.hpp"
+#include "properties/run/case_source.hpp"
+#include "properties/run/slot_runner.hpp"
 
 namespace kerncheck {
 
