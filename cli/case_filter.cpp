@@ -10,13 +10,11 @@
 namespace kerncheck {
 
 void CaseFilter::add_options(CLI::App& command, const std::string& help_on_count) {
-  command
-      .add_option("--op", ops_,
-                  "Only these of conv_forward, conv_backward_data, conv_backward_filter,\nconv_transpose, fft_c2c, "
-                  "fft_r2c, fft_c2r")
-      ->type_name("OP,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  std::string ops = "Only these of";
+  for (const std::string_view op : names_in<Op>)
+    ops += fmt::format("{}{},", ops.size() - ops.rfind('\n') + op.size() > 76 ? '\n' : ' ', op);
+  ops.pop_back();
+  command.add_option("--op", ops_, ops)->type_name("OP,...")->delimiter(',')->allow_extra_args(false);
   command.add_option("--where", where_, "Only such cases, as in 'dtype=f16,groups=1,channels%8=0'")
       ->type_name("CONSTRAINTS")
       ->allow_extra_args(false);
@@ -60,8 +58,9 @@ TrialFile CaseFilter::read_suite(const std::string& name) const {
   TrialFile suite = name.starts_with('{') ? read_file_or_case(name) : kerncheck::read_suite(name);
   rescale_suite(suite, dtype(), batch());
   for (LocatedTrial& located : suite.trials) {
-    if (layout_ && is_conv(located.trial.problem.op))
-      located.trial.problem.conv().layout = parse_spelling<Layout>("--layout", *layout_);
+    if (!layout_) break;
+    const auto layout = parse_spelling<Layout>("--layout", *layout_);
+    set_value(Attribute::layout, located.trial.problem, 0, static_cast<double>(layout));
   }
   return suite;
 }

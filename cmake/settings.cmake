@@ -27,7 +27,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(KERNCHECK_SUPPORT_DIR ${PROJECT_BINARY_DIR}/lib/kerncheck)
 
 # Without contraction, a seed gives the same data on processors with and without fused multiply-add.
-set(host_options -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+# A switch that lacks a case for a new op, dtype or function must stop the build.
+set(host_options -Wall -Wextra -Werror=switch -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
 if(KERNCHECK_WERROR)
   list(APPEND host_options -Werror)
 endif()

@@ -16,6 +16,11 @@ Dims all_axes(size_t rank) {
   return axes;
 }
 
+void renumber_without(Dims& axes, int64_t axis) {
+  std::erase(axes, axis);
+  for (int64_t& listed : axes) listed -= listed > axis ? 1 : 0;
+}
+
 Dims packed_strides(const Dims& shape, const Dims& order) {
   Dims strides(shape.size());
   int64_t stride = 1;

@@ -14,6 +14,9 @@ int64_t element_count(const Dims& shape);
 /// 0, 1, ..., rank - 1.
 Dims all_axes(size_t rank);
 
+/// Takes an axis out of a list of axes, and closes the gap in their numbers.
+void renumber_without(Dims& axes, int64_t axis);
+
 /// Strides without gaps, for axes that lie in memory in `order`, outermost first.
 Dims packed_strides(const Dims& shape, const Dims& order);
 Dims packed_strides(const Dims& shape);

@@ -1,5 +1,6 @@
 #include "core/dtype.hpp"
 
+#include <dlpack/dlpack.h>
 #include <fp16.h>
 
 #include <algorithm>
@@ -7,48 +8,14 @@
 #include <cfloat>
 #include <cmath>
 #include <cstring>
+#include <limits>
+
+#include "core/enum_table.hpp"
 
 namespace kerncheck {
 namespace {
 
-struct Format {
-  int64_t size;
-  DType part;
-  int bits;
-  double smallest_normal;
-  double lowest;
-  double highest;
-};
-
-const Format& format_of(DType dtype) {
-  static constexpr std::array<Format, names_of(DType{}).size()> formats{{
-      {2, DType::f16, 11, 0x1p-14, -65504, 65504},
-      {2, DType::bf16, 8, FLT_MIN, -0x1.fep127, 0x1.fep127},
-      {4, DType::f32, 24, FLT_MIN, -FLT_MAX, FLT_MAX},
-      {8, DType::f64, 53, DBL_MIN, -DBL_MAX, DBL_MAX},
-      {4, DType::f16, 11, 0x1p-14, -65504, 65504},
-      {8, DType::f32, 24, FLT_MIN, -FLT_MAX, FLT_MAX},
-      {16, DType::f64, 53, DBL_MIN, -DBL_MAX, DBL_MAX},
-      {1, DType::i8, 7, 0, INT8_MIN, INT8_MAX},
-      {1, DType::u8, 8, 0, 0, UINT8_MAX},
-      {4, DType::i32, 31, 0, INT32_MIN, INT32_MAX},
-  }};
-  return formats[static_cast<size_t>(dtype)];
-}
-
-double round_part(DType part, long double value) {
-  if (part == DType::f32) return static_cast<float>(value);
-  if (part == DType::f64) return static_cast<double>(value);
-  const Format& format = format_of(part);
-  if (is_integer(part)) {
-    return std::isnan(value) ? 0 : std::clamp(static_cast<double>(std::rint(value)), format.lowest, format.highest);
-  }
-  if (!std::isfinite(value)) return static_cast<double>(value);
-  // Rounded here, in one step: going through float would round twice.
-  const int last_place = std::ilogb(std::max<long double>(std::abs(value), format.smallest_normal)) + 1 - format.bits;
-  const auto rounded = static_cast<double>(std::ldexp(std::rint(std::ldexp(value, -last_place)), last_place));
-  return std::abs(rounded) > format.highest ? std::copysign(HUGE_VAL, rounded) : rounded;
-}
+using Format = DTypeRow::Format;
 
 template <class T>
 T read_as(const std::byte* address) {
@@ -62,48 +29,80 @@ void write_as(std::byte* address, T value) {
   std::memcpy(address, &value, sizeof value);
 }
 
-double load_part(DType part, const std::byte* address) {
-  switch (part) {
-    case DType::f16: return fp16_ieee_to_fp32_value(read_as<uint16_t>(address));
-    case DType::bf16: return std::bit_cast<float>(uint32_t{read_as<uint16_t>(address)} << 16U);
-    case DType::f32: return read_as<float>(address);
-    case DType::i8: return read_as<int8_t>(address);
-    case DType::u8: return read_as<uint8_t>(address);
-    case DType::i32: return read_as<int32_t>(address);
-    default: return read_as<double>(address);
-  }
+template <class T>
+constexpr Format native_format(DType type) {
+  using Limits = std::numeric_limits<T>;
+  return {type,
+          sizeof(T),
+          Limits::digits,
+          Limits::is_integer ? 0 : Limits::min(),
+          Limits::lowest(),
+          Limits::max(),
+          [](const std::byte* address) -> double { return read_as<T>(address); },
+          [](std::byte* address, double value) { write_as(address, static_cast<T>(value)); }};
 }
 
-void store_part(DType part, std::byte* address, double value) {
-  const auto single = static_cast<float>(value);
-  switch (part) {
-    case DType::f16: return write_as(address, fp16_ieee_from_fp32_value(single));
-    case DType::bf16: return write_as(address, static_cast<uint16_t>(std::bit_cast<uint32_t>(single) >> 16U));
-    case DType::f32: return write_as(address, single);
-    case DType::i8: return write_as(address, static_cast<int8_t>(value));
-    case DType::u8: return write_as(address, static_cast<uint8_t>(value));
-    case DType::i32: return write_as(address, static_cast<int32_t>(value));
-    default: return write_as(address, value);
+double load_f16(const std::byte* at) { return fp16_ieee_to_fp32_value(read_as<uint16_t>(at)); }
+void store_f16(std::byte* at, double value) { write_as(at, fp16_ieee_from_fp32_value(static_cast<float>(value))); }
+double load_bf16(const std::byte* at) { return std::bit_cast<float>(uint32_t{read_as<uint16_t>(at)} << 16U); }
+void store_bf16(std::byte* at, double value) { write_as<uint16_t>(at, std::bit_cast<uint32_t, float>(value) >> 16U); }
+
+constexpr EnumTable<DType, DTypeRow> dtype_rows = [] {
+  using enum DType;
+  constexpr Format half{f16, 2, 11, 0x1p-14, -65504, 65504, load_f16, store_f16};
+  constexpr Format brain{bf16, 2, 8, FLT_MIN, -0x1.fep127, 0x1.fep127, load_bf16, store_bf16};
+  constexpr Format single = native_format<float>(f32);
+  constexpr Format twice = native_format<double>(f64);
+  return EnumTable<DType, DTypeRow>{{
+      {f16, {half, kDLFloat, "float16", f16, "float16 fp16 half"}},
+      {bf16, {brain, kDLBfloat, "bfloat16", f32, "bfloat16 bfp16"}},
+      {f32, {single, kDLFloat, "float32", f32, "float32 fp32 single torch.float"}},
+      {f64, {twice, kDLFloat, "float64", f64, "float64 fp64 double"}},
+      {c32, {half, kDLComplex, "complex32", c64, "complex32 chalf complexhalf complexf16 cf16"}},
+      {c64, {single, kDLComplex, "complex64", c64, "complex64 torch.cfloat complexfloat complexf32 cf32"}},
+      {c128, {twice, kDLComplex, "complex128", c128, "complex128 cdouble complexdouble complexf64 cf64"}},
+      {i8, {native_format<int8_t>(i8), kDLInt, "int8", i8, "int8 s8"}},
+      {u8, {native_format<uint8_t>(u8), kDLUInt, "uint8", u8, "uint8"}},
+      {i32, {native_format<int32_t>(i32), kDLInt, "int32", i32, "int32 s32 torch.int"}},
+  }};
+}();
+
+double round_part(DType part, long double value) {
+  if (part == DType::f32) return static_cast<float>(value);
+  if (part == DType::f64) return static_cast<double>(value);
+  const Format& format = row_of(part).part;
+  if (is_integer(part)) {
+    return std::isnan(value) ? 0 : std::clamp(static_cast<double>(std::rint(value)), format.lowest, format.highest);
   }
+  if (!std::isfinite(value)) return static_cast<double>(value);
+  // Rounded here, in one step: going through float would round twice.
+  const int last_place = std::ilogb(std::max<long double>(std::abs(value), format.smallest_normal)) + 1 - format.bits;
+  const auto rounded = static_cast<double>(std::ldexp(std::rint(std::ldexp(value, -last_place)), last_place));
+  return std::abs(rounded) > format.highest ? std::copysign(HUGE_VAL, rounded) : rounded;
 }
 
 }  // namespace
 
-int64_t size_of(DType dtype) { return format_of(dtype).size; }
+const DTypeRow& row_of(DType dtype) { return dtype_rows[dtype]; }
+int64_t size_of(DType dtype) { return row_of(dtype).part.size * (is_complex(dtype) ? 2 : 1); }
 bool is_complex(DType dtype) { return real_type(dtype) != dtype; }
-bool is_integer(DType dtype) { return format_of(dtype).smallest_normal == 0; }
-DType real_type(DType dtype) { return format_of(dtype).part; }
-int precision_bits(DType dtype) { return format_of(dtype).bits; }
+bool is_integer(DType dtype) { return smallest_normal(dtype) == 0; }
+DType real_type(DType dtype) { return row_of(dtype).part.type; }
+int precision_bits(DType dtype) { return row_of(dtype).part.bits; }
 double unit_roundoff(DType dtype) { return 1.0 / static_cast<double>(int64_t{1} << precision_bits(dtype)); }
-double smallest_normal(DType dtype) { return format_of(dtype).smallest_normal; }
-double lowest_value(DType dtype) { return format_of(dtype).lowest; }
-double highest_value(DType dtype) { return format_of(dtype).highest; }
+double smallest_normal(DType dtype) { return row_of(dtype).part.smallest_normal; }
+double lowest_value(DType dtype) { return row_of(dtype).part.lowest; }
+double highest_value(DType dtype) { return row_of(dtype).part.highest; }
 
 std::optional<DType> complex_type(DType dtype) {
-  for (const DType candidate : {DType::c32, DType::c64, DType::c128}) {
-    if (real_type(candidate) == real_type(dtype)) return candidate;
+  for (const DType candidate : all_of_enum<DType>()) {
+    if (is_complex(candidate) && real_type(candidate) == real_type(dtype)) return candidate;
   }
   return std::nullopt;
+}
+
+DType with_precision(DType dtype, DType precision) {
+  return is_complex(dtype) ? complex_type(precision).value_or(DType::c64) : real_type(precision);
 }
 
 Scalar round_to(DType dtype, WideScalar value) {
@@ -112,14 +111,14 @@ Scalar round_to(DType dtype, WideScalar value) {
 }
 
 Scalar load_element(DType dtype, const std::byte* address) {
-  const DType part = real_type(dtype);
-  return {load_part(part, address), part == dtype ? 0 : load_part(part, address + size_of(part))};
+  const Format& part = row_of(dtype).part;
+  return {part.load(address), part.type == dtype ? 0 : part.load(address + part.size)};
 }
 
 void store_element(DType dtype, std::byte* address, Scalar value) {
-  const DType part = real_type(dtype);
-  store_part(part, address, value.real());
-  if (part != dtype) store_part(part, address + size_of(part), value.imag());
+  const Format& part = row_of(dtype).part;
+  part.store(address, value.real());
+  if (part.type != dtype) part.store(address + part.size, value.imag());
 }
 
 }  // namespace kerncheck

@@ -18,6 +18,30 @@ using Scalar = std::complex<double>;
 /// Holds a reference result, which is more precise than any dtype.
 using WideScalar = std::complex<long double>;
 
+struct DTypeRow {
+  /// Of the type itself, or of each of its two parts.
+  struct Format {
+    DType type;
+    int64_t size;
+    int bits;
+    double smallest_normal;
+    double lowest;
+    double highest;
+    double (*load)(const std::byte*);
+    void (*store)(std::byte*, double);
+  } part;
+  /// A DLDataTypeCode.
+  uint8_t dlpack_code;
+  /// As NumPy and PyTorch call it, and the nearest type that NumPy itself has and that holds its values.
+  std::string_view numpy_name;
+  DType numpy_type;
+  /// Its other names, folded, with spaces between them.
+  std::string_view spellings;
+  bool is_opt_in = false;
+};
+
+const DTypeRow& row_of(DType dtype);
+
 int64_t size_of(DType dtype);
 bool is_complex(DType dtype);
 bool is_integer(DType dtype);
@@ -25,6 +49,8 @@ bool is_integer(DType dtype);
 DType real_type(DType dtype);
 /// Nothing for bf16 and the integers.
 std::optional<DType> complex_type(DType dtype);
+/// The same kind of number with the precision of `precision`; c64 where bf16 or an integer has no complex type.
+DType with_precision(DType dtype, DType precision);
 
 /// Significand bits, the hidden one included; value bits for an integer. Every integer below 2^bits is exact.
 int precision_bits(DType dtype);

@@ -15,6 +15,12 @@ constexpr auto name_list(Text... text) {
   return std::array<std::string_view, sizeof...(Text)>{text...};
 }
 
+/// The same names, in a place that a span can point to.
+template <class Enum>
+inline constexpr auto names_in = names_of(Enum{});
+template <>
+inline constexpr auto names_in<bool> = name_list("false", "true");
+
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {
   return names_of(Enum{})[static_cast<size_t>(value)];

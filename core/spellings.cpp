@@ -4,64 +4,27 @@
 
 #include <algorithm>
 #include <cctype>
+#include <vector>
 
+#include "core/dtype.hpp"
 #include "core/errors.hpp"
+#include "core/pointwise.hpp"
 #include "core/text_file.hpp"
 
 namespace kerncheck {
 namespace {
 
-/// It counts wherever `name` is among the known names.
-struct Spellings {
-  std::string_view name;
-  /// Folded, with spaces between them.
-  std::string_view words;
-  /// If the words have no one meaning: what to tell the user.
-  std::string_view doubt;
-};
-
 constexpr auto other_spellings = std::to_array<Spellings>({
-    {"f16", "float16 fp16 half"},
-    {"bf16", "bfloat16 bfp16"},
-    {"f32", "float32 fp32 single torch.float"},
-    {"f64", "float64 fp64 double"},
-    {"c32", "complex32 chalf complexhalf complexf16 cf16"},
-    {"c64", "complex64 torch.cfloat complexfloat complexf32 cf32"},
-    {"c128", "complex128 cdouble complexdouble complexf64 cf64"},
-    {"i8", "int8 s8"},
-    {"u8", "uint8"},
-    {"i32", "int32 s32 torch.int"},
-    {"conv_forward", "fprop fwd convfwd convfprop"},
-    {"conv_backward_data", "dgrad bwdd bwddata backwarddata convbwddata convdgrad"},
-    {"conv_backward_filter",
-     "wgrad wrw bwdw bwdfilter bwdweights backwardfilter backwardweight backwardweights convbwdfilter convwgrad "
-     "convbackwardweight convbackwardweights"},
-    {"conv_transpose", "deconv deconvolution transposedconv convtransposed"},
-    {"fft_c2c", "c2c"},
-    {"fft_r2c", "r2c rfft rfftn"},
-    {"fft_c2r", "c2r irfft irfftn"},
     {"channels_first", "ncw ncl nchw ncdhw channelfirst"},
     {"channels_last", "nwc nlc nhwc ndhwc channellast channelslast3d"},
     {"cross_correlation", "correlation xcorr"},
-    {"none", "identity linear unnormalized"},
-    {"sigmoid", "logistic"},
+    {"none", "unnormalized"},
     {"same", "sameupper"},
     {"by_sqrt_n", "ortho orthonormal unitary 1/sqrt(n)"},
     {"by_n", "1/n"},
     // With the words that spreadsheets save in German, French, Spanish, Italian, Portuguese and Dutch.
     {"true", "yes y t on 1 wahr vrai verdadero vero verdadeiro waar"},
     {"false", "no n f off 0 falsch faux falso onwaar"},
-    {"op", "operation operator"},
-    {"name", "layer label"},
-    {"x_shape", "inputshape"},
-    {"w_shape", "weightshape weightsshape filtershape"},
-    {"dilation", "dilations"},
-    {"padding", "pad"},
-    {"groups", "group"},
-    {"dtype", "datatype"},
-    {"layout", "dataformat memoryformat"},
-    {"axes", "axis"},
-    {"norm", "normalization normalisation"},
 });
 
 constexpr auto doubtful_spellings = std::to_array<Spellings>({
@@ -103,6 +66,17 @@ const Spellings* find_row(std::span<const Spellings> table, std::string_view wor
   return found == table.end() ? nullptr : &*found;
 }
 
+std::span<const Spellings> core_spellings() {
+  static const std::vector<Spellings> all = [] {
+    std::vector<Spellings> rows(other_spellings.begin(), other_spellings.end());
+    for (const DType dtype : all_of_enum<DType>()) rows.push_back({name_of(dtype), row_of(dtype).spellings});
+    for (const Pointwise function : all_of_enum<Pointwise>())
+      rows.push_back({name_of(function), row_of(function).spellings});
+    return rows;
+  }();
+  return all;
+}
+
 }  // namespace
 
 std::string folded(std::string_view text) {
@@ -114,19 +88,22 @@ std::string folded(std::string_view text) {
   return word;
 }
 
-std::optional<size_t> find_spelling(std::string_view text, std::span<const std::string_view> known) {
+std::optional<size_t> find_spelling(std::string_view text, std::span<const std::string_view> known,
+                                    std::span<const Spellings> more) {
   auto found = std::ranges::find(known, text);
   if (found == known.end()) {
     const std::string word = folded(text);
-    const Spellings* row = find_row(other_spellings, word, known);
+    const Spellings* row = find_row(core_spellings(), word, known);
+    if (row == nullptr) row = find_row(more, word, known);
     found =
         row != nullptr ? std::ranges::find(known, row->name) : std::ranges::find(known, without_module(word), folded);
   }
   return found == known.end() ? std::nullopt : std::optional<size_t>(found - known.begin());
 }
 
-size_t spelled_index(std::string_view what, std::string_view text, std::span<const std::string_view> known) {
-  if (const std::optional<size_t> index = find_spelling(text, known)) return *index;
+size_t spelled_index(std::string_view what, std::string_view text, std::span<const std::string_view> known,
+                     std::span<const Spellings> more) {
+  if (const std::optional<size_t> index = find_spelling(text, known, more)) return *index;
   if (const Spellings* row = find_row(doubtful_spellings, folded(text), known)) {
     throw InputError(fmt::format("{} \"{}\" is ambiguous: {}", what, excerpt(text), row->doubt));
   }

@@ -6,13 +6,12 @@ namespace {
 /// Calls `use` with the data as its C++ type, if the dtype has one that needs no conversion by hand.
 template <class Use>
 bool with_native_type(const TensorView& tensor, Use use) {
-  switch (tensor.dtype) {
-    case DType::f32: use(reinterpret_cast<float*>(tensor.data)); return true;
-    case DType::f64: use(reinterpret_cast<double*>(tensor.data)); return true;
-    case DType::c64: use(reinterpret_cast<std::complex<float>*>(tensor.data)); return true;
-    case DType::c128: use(reinterpret_cast<std::complex<double>*>(tensor.data)); return true;
-    default: return false;
-  }
+  const auto use_if = [&]<class T>(DType dtype, T /*tag*/) {
+    if (tensor.dtype == dtype) use(reinterpret_cast<T*>(tensor.data));
+    return tensor.dtype == dtype;
+  };
+  return use_if(DType::f32, float{}) || use_if(DType::f64, double{}) || use_if(DType::c64, std::complex<float>{}) ||
+         use_if(DType::c128, std::complex<double>{});
 }
 
 }  // namespace

@@ -60,9 +60,27 @@ constexpr auto names_of(Attribute /*tag*/) {
                    "axis_count", "batched", "last_axes", "negative_axes", "forward", "norm", "in_place");
 }
 
-constexpr bool applies_to(Attribute attribute, Op op) {
-  return attribute < Attribute::w_dtype || (attribute < Attribute::length) == is_conv(op);
-}
+/// An attribute has the spellings of the key of its name.
+inline std::span<const Spellings> spellings_of(Attribute /*tag*/) { return spellings_of(Op{}); }
+
+using Numbers = std::vector<double>;
+
+/// A family has a row for each attribute of its cases, beyond those that every case has alike.
+struct AttributeRow {
+  Attribute attribute;
+  Numbers (*get)(const Case&);
+  /// Sets one of the values, and keeps the rest of the case. Returns false if no case has it; see also Family::mend.
+  bool (*set)(Case&, size_t position, double value) = nullptr;
+  std::span<const std::string_view> value_names;
+  /// The domain that `plain` holds a region to, unless it mentions this attribute or one of `freed_by`.
+  std::string_view plain;
+  std::string_view freed_by;
+};
+
+/// One row for each attribute: its first.
+const std::vector<const AttributeRow*>& attribute_rows();
+
+bool applies_to(Attribute attribute, Op op);
 
 /// The value of `dtype` for a case whose tensors differ; the others are those of DType.
 constexpr double mixed_dtype = names_of(DType{}).size();
@@ -70,6 +88,9 @@ constexpr double mixed_dtype = names_of(DType{}).size();
 /// One value, or one for each axis or tensor; none if the attribute does not apply to the op.
 /// A name or a truth value stands as its index in value_names, and a complex alpha or beta as NaN.
 std::vector<double> values_of(Attribute attribute, const Case& problem);
+
+/// The raw edit behind Draft::set. Returns false if the attribute cannot be set, or not to that value.
+bool set_value(Attribute attribute, Case& problem, size_t position, double value);
 
 /// Empty for an attribute whose values are numbers.
 std::span<const std::string_view> value_names(Attribute attribute);

@@ -10,61 +10,41 @@
 #include "core/spellings.hpp"
 #include "core/text_file.hpp"
 #include "ops/case_json.hpp"
-#include "ops/constraint.hpp"
+#include "ops/family.hpp"
 
 namespace kerncheck {
 namespace {
 
-constexpr auto keys_of_any_case =
-    name_list("op", "name", "x_shape", "w_shape", "stride", "dilation", "padding", "output_padding", "groups", "mode",
-              "flipkernel", "alpha", "beta", "bias", "activation", "layout", "shape", "axes", "forward", "norm",
-              "in_place", "dtype", "strides", "offset", "as_written");
 constexpr auto keys_by_tensor = name_list("dtype", "strides", "offset");
-
-template <class... Text>
-bool is_key_among(std::string_view key, Text... keys) {
-  return ((key == keys) || ...);
-}
-
-template <class Enum>
-Json respell_name(const Json& value, std::string_view key) {
-  return name_of(parse_spelling<Enum>(key, read_string(value, key)));
-}
 
 Json respell_truth(const Json& value, std::string_view key) {
   if (value.is_boolean()) return value;
   const std::string text = value.is_string() ? value.get<std::string>() : to_text(value);
   const std::optional<size_t> truth =
-      find_spelling(text == "1.0" || text == "0.0" ? text.substr(0, 1) : text, name_list("false", "true"));
+      find_spelling(text == "1.0" || text == "0.0" ? text.substr(0, 1) : text, names_in<bool>);
   if (!truth) reject_value(key, "true or false", value);
   return *truth == 1;
 }
 
 /// A value that is not given by tensor.
 Json respell_value(std::string_view key, const Json& value, DecimalMark mark) {
-  if (key == "name" || key == "op") return value;
-  if (key == "dtype") return respell_name<DType>(value, key);
-  if (key == "mode") return respell_name<Mode>(value, key);
-  if (key == "layout") return respell_name<Layout>(value, key);
-  if (key == "activation") return respell_name<Activation>(value, key);
-  if (key == "norm") return respell_name<Norm>(value, key);
-  if (is_key_among(key, "flipkernel", "bias", "forward", "in_place")) return respell_truth(value, key);
-  Json read = value;
-  if (value.is_string()) {
-    const auto& text = value.get_ref<const std::string&>();
-    if (key == "alpha" || key == "beta") return read_typed_scalar(text, key, mark);
-    if (key == "padding" && std::isalpha(static_cast<unsigned char>(folded(text)[0])) != 0) {
-      return respell_name<PaddingRule>(value, key);
-    }
-    read = read_typed_integers(text, key, mark);
-  }
-  if (value.is_array()) {
-    for (Json& item : read) {
-      if (item.is_string() && key != "alpha" && key != "beta")
-        item = read_typed_integers(item.get<std::string>(), key, mark);
-    }
-  }
-  return read.is_number() && is_key_among(key, "shape", "axes", "strides") ? Json::array({read}) : read;
+  const CaseKey* row = key_named(key);
+  if (row == nullptr) return value;
+  const KeyType type = row->type;
+  const std::span<const std::string_view> names = row->value_names;
+  if (type == KeyType::text) return value;
+  if (type == KeyType::truth) return respell_truth(value, key);
+  const bool is_word = !names.empty() && value.is_string() &&
+                       std::isalpha(static_cast<unsigned char>(folded(value.get<std::string>())[0])) != 0;
+  if (type == KeyType::name || is_word) return names[spelled_index(key, read_string(value, key), names)];
+  if (type == KeyType::scalar)
+    return value.is_string() ? read_typed_scalar(value.get<std::string>(), key, mark) : value;
+  const auto typed = [&](const Json& item) {
+    return item.is_string() ? read_typed_integers(item.get<std::string>(), key, mark) : item;
+  };
+  Json read = typed(value);
+  if (value.is_array()) std::transform(value.begin(), value.end(), read.begin(), typed);
+  return read.is_number() && type == KeyType::list ? Json::array({read}) : read;
 }
 
 /// From `{'x': 'f16'}` or `x=f16, y=f32`. Any other value stays as it is.
@@ -138,7 +118,8 @@ void respell_op(Json& object) {
 }  // namespace
 
 std::optional<std::string> find_case_key(std::string_view key) {
-  if (const auto index = find_spelling(key, keys_of_any_case)) return std::string(keys_of_any_case[*index]);
+  static const std::vector<std::string_view> names = key_names();
+  if (const auto index = find_spelling(key, names, spellings_of(Op{}))) return std::string(names[*index]);
   std::string word = folded(key);
   std::erase(word, '.');
   for (const std::string_view outer : keys_by_tensor) {
@@ -148,12 +129,13 @@ std::optional<std::string> find_case_key(std::string_view key) {
       }
     }
   }
-  return is_key_among(key, "as_written.padding", "as_written.axes") ? std::optional(std::string(key)) : std::nullopt;
+  const CaseKey* spelled = key.starts_with("as_written.") ? key_named(key.substr(key.find('.') + 1)) : nullptr;
+  return spelled != nullptr && spelled->as_written != nullptr ? std::optional(std::string(key)) : std::nullopt;
 }
 
 std::string respell_key(std::string_view what, std::string_view key) {
   std::optional<std::string> found = find_case_key(key);
-  if (!found) reject_unknown(what, key, keys_of_any_case);
+  if (!found) reject_unknown(what, key, key_names());
   return std::move(*found);
 }
 

@@ -9,6 +9,7 @@
 #include "core/errors.hpp"
 #include "core/spellings.hpp"
 #include "core/text_file.hpp"
+#include "ops/family.hpp"
 
 namespace kerncheck {
 namespace {
@@ -25,7 +26,7 @@ double parse_number(std::string_view text) {
 double parse_value(Attribute attribute, std::string_view text) {
   const std::span<const std::string_view> names = value_names(attribute);
   if (names.empty()) return parse_number(text);
-  return static_cast<double>(spelled_index(name_of(attribute), text, names));
+  return static_cast<double>(spelled_index(name_of(attribute), text, names, spellings_of(attribute)));
 }
 
 Constraint parse_comparison(std::string_view text) {
@@ -61,7 +62,7 @@ Constraint parse_comparison(std::string_view text) {
 
 bool Constraint::permits(double value, Op op) const {
   if (modulus != 0) value = std::fmod(value, static_cast<double>(modulus));
-  const bool by_precision = attribute == Attribute::dtype && !is_conv(op) && value != mixed_dtype;
+  const bool by_precision = attribute == Attribute::dtype && family_of(op).dtype_is_precision() && value != mixed_dtype;
   const auto precision = [](double dtype) { return real_type(static_cast<DType>(static_cast<int>(dtype))); };
   const auto matches = [&](double listed) {
     return listed == value || (by_precision && listed != mixed_dtype && precision(listed) == precision(value));
@@ -72,8 +73,9 @@ bool Constraint::permits(double value, Op op) const {
     case Relation::less: return value < values[0];
     case Relation::at_most: return value <= values[0];
     case Relation::greater: return value > values[0];
-    default: return value >= values[0];
+    case Relation::at_least: break;
   }
+  return value >= values[0];
 }
 
 bool Constraint::holds_everywhere(const Case& problem) const {

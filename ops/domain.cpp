@@ -9,6 +9,8 @@
 #include "core/errors.hpp"
 #include "core/spellings.hpp"
 #include "core/text_file.hpp"
+#include "ops/family.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {
@@ -21,64 +23,35 @@ std::string alternatives_text(const Json& value) {
   return fmt::format("{}", fmt::join(alternatives, "|"));
 }
 
-/// A default of the case format, and the keys that speak of the same thing.
-struct PlainDefault {
-  std::string_view constraint;
-  std::string_view lifted_by;
-};
-
-constexpr std::array<PlainDefault, 19> plain_defaults{{
-    {"dtype=f32", "x_dtype,w_dtype,y_dtype"},
-    {"empty=false"},
-    {"contiguous=true", "broadcast"},
-    {"offset=0"},
-    {"stride=1"},
-    {"dilation=1"},
-    {"padding=0", "named_padding,symmetric_padding"},
-    {"output_padding=0"},
-    {"groups=1", "depthwise"},
-    {"mode=cross_correlation", "flipkernel"},
-    {"alpha=1"},
-    {"beta=0"},
-    {"bias=false"},
-    {"activation=none"},
-    {"layout=channels_first"},
-    {"batched=false", "batch,axis_count,last_axes"},
-    {"last_axes=true"},
-    {"norm=none"},
-    {"in_place=false"},
-}};
-
-std::vector<Region> with_plain_defaults(Region region, const std::set<std::string_view>& mentioned) {
-  for (const PlainDefault& plain : plain_defaults) {
-    Constraint constraint = parse_constraint(plain.constraint);
-    std::vector<std::string_view> keys = split_trimmed(plain.lifted_by, ',');
-    keys.push_back(name_of(constraint.attribute));
-    if (std::ranges::none_of(keys, [&](std::string_view key) { return mentioned.contains(key); })) {
-      region.constraints.push_back(std::move(constraint));
-    }
+std::vector<Region> with_plain_defaults(const Region& region) {
+  std::set<std::string_view> mentioned;
+  for (const Constraint& constraint : region.constraints) mentioned.insert(name_of(constraint.attribute));
+  for (const Attribute attribute : region.freed) mentioned.insert(name_of(attribute));
+  Domain domain{{region}};
+  for (const AttributeRow* row : attribute_rows()) {
+    std::vector<std::string_view> keys = split_trimmed(row->freed_by, ',');
+    keys.push_back(name_of(row->attribute));
+    if (std::ranges::none_of(keys, [&](std::string_view key) { return mentioned.contains(key); }))
+      domain = intersection(domain, parse_domain(row->plain));
   }
-  if (mentioned.contains("forward")) return {region};
-  // The default direction depends on the op.
-  return intersection({{region}}, parse_domain("op!=fft_c2r, forward=true; op=fft_c2r, forward=false")).regions;
+  return domain.regions;
 }
 
 template <class Text>
 std::vector<Region> regions_from_terms(const std::vector<Text>& terms) {
   Region region;
-  std::set<std::string_view> mentioned;
   bool is_plain = false;
   for (const std::string_view term : terms) {
     const std::vector<std::string_view> sides = split_trimmed(term, '=');
     if (sides[0] == "plain" && (sides.size() == 1 || sides[1] == "true" || sides[1] == "false")) {
       is_plain = sides.back() != "false";
     } else if (sides.size() == 2 && sides[1] == "any") {
-      mentioned.insert(name_of(parse_spelling<Attribute>("key", sides[0])));
+      region.freed.push_back(parse_spelling<Attribute>("key", sides[0]));
     } else if (!term.empty()) {
-      mentioned.insert(name_of(region.constraints.emplace_back(parse_constraint(term)).attribute));
+      region.constraints.push_back(parse_constraint(term));
     }
   }
-  return is_plain ? with_plain_defaults(std::move(region), mentioned) : std::vector{region};
+  return is_plain ? with_plain_defaults(region) : std::vector{region};
 }
 
 std::vector<std::string> terms_from_json(const Json& object) {
@@ -111,7 +84,52 @@ std::vector<Region> regions_from_json(const Json& value) {
   return regions;
 }
 
+/// The first thing in the case that the region would have to name and does not, as it would name it; or nothing.
+std::string lacking_opt_in(const Region& region, const Case& problem, const OptIns& opt_ins) {
+  const auto is_named = [&](std::initializer_list<Attribute> by, auto value) {
+    return std::ranges::any_of(region.constraints, [&](const Constraint& c) {
+      return c.relation == Relation::equal && std::ranges::count(by, c.attribute) != 0 &&
+             c.permits(static_cast<double>(value), problem.op);
+    });
+  };
+  std::string lacking;
+  const auto check = [&](auto value, const auto& listed, std::initializer_list<Attribute> by) {
+    if (lacking.empty() && std::ranges::count(listed, value) != 0 && !is_named(by, value))
+      lacking = fmt::format("{}={}", name_of(*by.begin()), name_of(value));
+  };
+  using enum Attribute;
+  check(problem.op, opt_ins.ops, {op});
+  for (const Role role : roles_of(problem))
+    check(dtype_of(problem, role), opt_ins.dtypes, {dtype, x_dtype, w_dtype, y_dtype});
+  for (const Pointwise function : pointwise_chain(problem)) check(function, opt_ins.functions, {activation});
+  for (const CaseKey& key : family_of(problem.op).keys()) {
+    if (!lacking.empty() || std::ranges::count(opt_ins.keys, key.name) == 0 || key.is_default(problem)) continue;
+    const auto attribute = parse_name<Attribute>("key", key.name);
+    const auto names = [&](double value) { return is_named({attribute}, value); };
+    if (std::ranges::count(region.freed, attribute) == 0 && std::ranges::none_of(values_of(attribute, problem), names))
+      lacking = fmt::format("{}=any", key.name);
+  }
+  return lacking;
+}
+
+template <class Enum>
+std::vector<Enum> marked_values() {
+  std::vector<Enum> values;
+  std::ranges::copy_if(all_of_enum<Enum>(), std::back_inserter(values),
+                       [](Enum value) { return row_of(value).is_opt_in; });
+  return values;
+}
+
 }  // namespace
+
+const OptIns& marked_opt_ins() {
+  static const OptIns marked = [] {
+    OptIns rows{marked_values<Op>(), marked_values<DType>(), marked_values<Pointwise>(), key_names()};
+    std::erase_if(rows.keys, [](std::string_view name) { return !key_named(name)->is_opt_in; });
+    return rows;
+  }();
+  return marked;
+}
 
 bool Region::permits(Attribute attribute, double value, Op op) const {
   return std::ranges::all_of(constraints,
@@ -128,21 +146,30 @@ bool Domain::contains(const Case& problem) const {
   return std::ranges::any_of(regions, [&](const Region& region) { return region.broken_by(problem) == nullptr; });
 }
 
-std::string Domain::exclusion_of(const Case& problem) const {
+std::string Domain::exclusion_of(const Case& problem, const OptIns& opt_ins) const {
+  std::string lacking;
+  for (const Region& region : regions) {
+    if (region.broken_by(problem) != nullptr) continue;
+    lacking = lacking_opt_in(region, problem, opt_ins);
+    if (lacking.empty()) return "";
+  }
+  if (!lacking.empty()) return "outside the backend's domain, which does not opt in with " + lacking;
   const auto distance = [&](const Region& region) {
     const bool has_op = region.permits(Attribute::op, static_cast<double>(problem.op), problem.op);
     return std::pair(!has_op, std::ranges::count_if(region.constraints,
                                                     [&](const Constraint& c) { return !c.holds_everywhere(problem); }));
   };
   const Constraint* broken = std::ranges::min_element(regions, {}, distance)->broken_by(problem);
-  return broken != nullptr ? "outside the backend's domain, which asks for " + constraint_text(*broken) : "";
+  return "outside the backend's domain, which asks for " + constraint_text(*broken);
 }
 
 Domain intersection(const Domain& first, const Domain& second) {
   Domain both{.regions = {}};
   for (const Region& a : first.regions) {
     for (const Region& b : second.regions) {
-      std::ranges::copy(b.constraints, std::back_inserter(both.regions.emplace_back(a).constraints));
+      Region& region = both.regions.emplace_back(a);
+      std::ranges::copy(b.constraints, std::back_inserter(region.constraints));
+      std::ranges::copy(b.freed, std::back_inserter(region.freed));
     }
   }
   return both;
@@ -169,9 +196,11 @@ Domain domain_from_json(const Json& value) {
 std::string domain_text(const Domain& domain) {
   std::vector<std::string> regions;
   for (const Region& region : domain.regions) {
-    if (region.constraints.empty()) return "";
     std::vector<std::string> parts(region.constraints.size());
     std::ranges::transform(region.constraints, parts.begin(), constraint_text);
+    for (const Attribute attribute : region.freed) parts.push_back(fmt::format("{}=any", name_of(attribute)));
+    // The other regions may opt in to what this one does not have.
+    if (parts.empty() && domain.regions.size() > 1) parts.emplace_back("op=any");
     regions.push_back(fmt::format("{}", fmt::join(parts, ", ")));
   }
   return fmt::format("{}", fmt::join(regions, "; "));

@@ -8,19 +8,34 @@ namespace kerncheck {
 /// The cases that meet all of some constraints.
 struct Region {
   std::vector<Constraint> constraints;
+  /// What `KEY=any` mentions. That constrains nothing, but it opts in to a key.
+  std::vector<Attribute> freed;
 
   [[nodiscard]] bool permits(Attribute attribute, double value, Op op) const;
   /// The first constraint that the case breaks, or null.
   [[nodiscard]] const Constraint* broken_by(const Case& problem) const;
 };
 
+/// What a backend is handed only if its domain names it.
+struct OptIns {
+  std::vector<Op> ops;
+  std::vector<DType> dtypes;
+  std::vector<Pointwise> functions;
+  /// Unless they are at their defaults. Each is also an attribute.
+  std::vector<std::string_view> keys;
+};
+
+/// The rows of the tables that are marked as opt-in.
+const OptIns& marked_opt_ins();
+
 /// The cases in any of some regions. By default, every case.
 struct Domain {
   std::vector<Region> regions{Region{}};
 
   [[nodiscard]] bool contains(const Case& problem) const;
-  /// For a case outside a backend's domain: a reason that names what the nearest region asks for.
-  [[nodiscard]] std::string exclusion_of(const Case& problem) const;
+  /// Why a backend that declares this domain is not handed the case: what the nearest region asks for, or what the
+  /// domain has not opted in to. Empty if it is handed the case.
+  [[nodiscard]] std::string exclusion_of(const Case& problem, const OptIns& opt_ins = marked_opt_ins()) const;
 };
 
 Domain intersection(const Domain& first, const Domain& second);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fmt/core.h>
+
+#include "core/errors.hpp"
 #include "ops/case.hpp"
 
 namespace kerncheck {
@@ -8,5 +11,14 @@ namespace kerncheck {
 void validate(const Case& problem);
 
 bool is_valid(const Case& problem);
+
+// For the families' own rules.
+
+template <class... Args>
+void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
+  if (!holds) throw InputError(fmt::format(message, std::forward<Args>(args)...));
+}
+
+void validate_size(std::string_view what, const Dims& shape);
 
 }  // namespace kerncheck

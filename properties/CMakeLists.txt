@@ -1,6 +1,6 @@
 kerncheck_library(properties
   SOURCES
-    edit/case_edit.cpp edit/condition.cpp edit/stride_pattern.cpp edit/sum_edit.cpp
+    edit/case_edit.cpp edit/condition.cpp edit/stride_pattern.cpp
     judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp
     coverage.cpp usual_method.cpp
     campaign.cpp corpus_replay.cpp

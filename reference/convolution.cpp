@@ -1,7 +1,5 @@
 #include "reference/convolution.hpp"
 
-#include <cmath>
-
 #include "core/parallel.hpp"
 #include "ops/geometry.hpp"
 #include "reference/precision.hpp"
@@ -232,7 +230,8 @@ Epilogue::Epilogue(const Case& problem, const Operands& operands)
     : conv_(problem.conv()),
       old_(operands[output_role(problem.op)]),
       bias_(operands[Role::bias]),
-      elements_per_channel_(packed_strides(shape_of(problem, Role::y))[1]) {}
+      elements_per_channel_(packed_strides(shape_of(problem, Role::y))[1]),
+      chain_(pointwise_chain(problem)) {}
 
 WideScalar Epilogue::scaled_old(int64_t index) const { return conv_.beta == 0.0 ? 0 : scaled(conv_.beta, old_[index]); }
 
@@ -241,13 +240,18 @@ WideScalar Epilogue::bias(int64_t index) const {
 }
 
 WideScalar Epilogue::apply(int64_t index, WideScalar product) const {
-  const WideScalar value = scaled(conv_.alpha, product) + scaled_old(index) + bias(index);
-  switch (conv_.activation) {
-    case Activation::relu: return value.real() < 0 ? 0 : value.real();
-    case Activation::sigmoid: return 1 / (1 + std::exp(-value.real()));
-    case Activation::tanh: return std::tanh(value.real());
-    default: return value;
+  WideScalar value = scaled(conv_.alpha, product) + scaled_old(index) + bias(index);
+  for (const Pointwise function : chain_) value = row_of(function).value(value.real());
+  return value;
+}
+
+std::vector<WideScalar> convolution(const Case& problem, const Operands& operands) {
+  const Epilogue epilogue(problem, operands);
+  std::vector<WideScalar> output;
+  for (const ProductSum& product : product_sums(problem, operands)) {
+    output.push_back(epilogue.apply(std::ssize(output), product.sum));
   }
+  return output;
 }
 
 }  // namespace kerncheck::reference

@@ -13,10 +13,10 @@ struct ProductSum {
   int64_t terms = 0;
 };
 
-/// For each output element in row-major order, before alpha, beta, bias and activation.
+/// For each output element in row-major order, before alpha, beta, bias and the pointwise chain.
 std::vector<ProductSum> product_sums(const Case& problem, const Operands& operands);
 
-/// out = activation(alpha * product + beta * out + bias), for the elements of one case's output.
+/// out = chain(alpha * product + beta * out + bias), for the elements of one case's output.
 class Epilogue {
  public:
   Epilogue(const Case& problem, const Operands& operands);
@@ -31,6 +31,9 @@ class Epilogue {
   const Values& old_;
   const Values& bias_;
   int64_t elements_per_channel_;
+  std::vector<Pointwise> chain_;
 };
+
+std::vector<WideScalar> convolution(const Case& problem, const Operands& operands);
 
 }  // namespace kerncheck::reference

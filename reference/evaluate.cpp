@@ -1,5 +1,6 @@
 #include "reference/evaluate.hpp"
 
+#include "ops/family.hpp"
 #include "ops/geometry.hpp"
 #include "reference/convolution.hpp"
 #include "reference/fft.hpp"
@@ -7,13 +8,11 @@
 namespace kerncheck::reference {
 
 std::vector<WideScalar> evaluate(const Case& problem, const Operands& operands) {
-  if (!is_conv(problem.op)) return fft(problem, operands[Role::x]);
-  const Epilogue epilogue(problem, operands);
-  std::vector<WideScalar> output;
-  for (const ProductSum& product : product_sums(problem, operands)) {
-    output.push_back(epilogue.apply(std::ssize(output), product.sum));
-  }
-  return output;
+  static constexpr ByFamily<decltype(&evaluate)> definitions{{
+      {FamilyId::conv, convolution},
+      {FamilyId::fft, [](const Case& c, const Operands& in) { return fft(c, in[Role::x]); }},
+  }};
+  return definitions[problem.op](problem, operands);
 }
 
 Values evaluate_rounded(const Case& problem, const Operands& operands) {

@@ -42,7 +42,7 @@ std::optional<Cells> take_cells(CsvRows& rows, std::string_view& text) {
 }
 
 bool is_header_row(const Cells& cells) {
-  const auto is_op = [](const std::string& cell) { return find_spelling(cell, name_list("op")).has_value(); };
+  const auto is_op = [](const std::string& cell) { return find_case_key(cell) == "op"; };
   const auto is_key = [](const std::string& cell) { return find_case_key(cell).has_value(); };
   return std::ranges::any_of(cells, is_op) && std::ranges::count_if(cells, is_key) > 1;
 }

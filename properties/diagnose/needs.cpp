@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "ops/conv/family.hpp"
 #include "ops/geometry.hpp"
 #include "properties/diagnose/circumstance.hpp"
-#include "properties/edit/sum_edit.hpp"
 
 namespace kerncheck {
 namespace {
@@ -214,7 +214,7 @@ std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const Fa
   std::optional<FailingTrial> gathered;
   for (const SumAxis along : {SumAxis::space, SumAxis::count}) {
     Draft draft(problem);
-    gather_sum(draft, longest_sum(problem), along);
+    gather_sum(draft.problem, longest_sum(problem), along);
     const std::optional<Case> variant = draft.finish();
     if (!variant || !is_affordable(*variant, problem)) return std::nullopt;
     gathered = try_instead(experiments, failing, *variant).failing;

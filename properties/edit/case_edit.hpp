@@ -16,10 +16,10 @@ struct Draft {
   void remap(Attribute attribute, const std::function<double(size_t, double)>& change);
   void set(Attribute attribute, double value);
 
-  /// A spatial axis of a convolution, or any axis of an FFT.
+  /// One of the axes that `rank` counts.
   void drop_axis(size_t axis);
   void add_leading_axis();
-  /// Gives each tensor the dtype that `change` makes of its own, real or complex as an FFT needs it.
+  /// Gives each tensor the dtype that `change` makes of its own, real or complex as the op needs it.
   void retype(const std::function<DType(DType)>& change);
   void set_offset(Role role, int64_t offset);
 
@@ -39,10 +39,7 @@ std::optional<Case> edited(const Case& problem, const Edit& edit);
 
 Edit setting(Attribute attribute, double value);
 
-/// Spatial axes for a convolution.
+/// The attribute `rank`.
 size_t rank_of(const Case& problem);
-
-/// The same kind of number with the precision of `precision`; c64 where bf16 or an integer has no complex type.
-DType with_precision(DType dtype, DType precision);
 
 }  // namespace kerncheck

@@ -3,16 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/family.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
-
-struct Condition::Phrase {
-  std::string_view text;
-  bool (*holds)(const Case&);
-  void (*remove)(Draft&);
-};
-
 namespace {
 
 template <bool (*Is)(DType)>
@@ -30,15 +24,16 @@ void replace_dtype(Draft& draft) {
   draft.retype([](DType dtype) { return Is(dtype) ? with_precision(dtype, Precision) : dtype; });
 }
 
+/// The attributes give a complex value as NaN.
 bool has_complex_scalar(const Case& problem) {
-  return is_conv(problem.op) && (problem.conv().alpha.imag() != 0 || problem.conv().beta.imag() != 0);
+  return std::ranges::any_of(std::array{Attribute::alpha, Attribute::beta}, [&](Attribute scalar) {
+    return std::ranges::any_of(values_of(scalar, problem), [](double value) { return std::isnan(value); });
+  });
 }
 
 void make_scalars_real(Draft& draft) {
-  if (!is_conv(draft.problem.op)) return;
-  for (Scalar* scalar : {&draft.problem.conv().alpha, &draft.problem.conv().beta}) {
-    if (scalar->imag() != 0) *scalar = 2;
-  }
+  for (const Attribute scalar : {Attribute::alpha, Attribute::beta})
+    draft.remap(scalar, [](size_t /*position*/, double old) { return std::isnan(old) ? 2 : old; });
 }
 
 template <Role Tensor>
@@ -55,22 +50,6 @@ bool has_odd_batch_stride(const Case& problem) {
   return std::ranges::any_of(std::array{Role::x, Role::y}, [&](Role role) {
     return strides_of(problem, role)[0] != default_strides(problem, role)[0];
   });
-}
-
-/// Whether some position of y has no tap that falls inside x.
-bool has_window_of_padding_alone(const Case& problem) {
-  if (!is_conv(problem.op) || problem.op == Op::conv_transpose) return false;
-  const Conv& conv = problem.conv();
-  for (size_t i = 0; i < conv.axes.size(); ++i) {
-    const ConvAxis& axis = conv.axes[i];
-    for (int64_t o = y_extent(problem, i); o-- > 0;) {
-      const int64_t start = o * axis.stride - axis.low;
-      const int64_t first_inside = (std::max<int64_t>(0, -start) + axis.dilation - 1) / axis.dilation;
-      if (first_inside >= conv.w_shape[2 + i] || start + first_inside * axis.dilation >= conv.x_shape[2 + i])
-        return true;
-    }
-  }
-  return false;
 }
 
 /// The nearest values of which `constraint` is not true, each as a function of the old value.
@@ -120,39 +99,25 @@ Edit with_channels_in_each_group(double count) {
   };
 }
 
-/// The groups of a depthwise convolution must follow its channels.
+/// The groups of a depthwise case must follow its channels.
 void set_depthwise_channels(Draft& draft, double channels) {
   const double multiplier =
-      static_cast<double>(filter_count(draft.problem)) / static_cast<double>(draft.problem.conv().groups);
+      values_of(Attribute::filters, draft.problem)[0] / values_of(Attribute::groups, draft.problem)[0];
   draft.set(Attribute::groups, 1);
   draft.set(Attribute::channels, channels);
   draft.set(Attribute::filters, channels * multiplier);
   draft.set(Attribute::groups, channels);
 }
 
-/// The variant with its input grown to give as many outputs as the original has, if it gives fewer.
-std::optional<Case> with_outputs_of(const Case& original, const Case& variant) {
-  if (!is_conv(original.op) || original.op == Op::conv_transpose || rank_of(variant) != rank_of(original))
-    return std::nullopt;
-  return edited(variant, [&](Draft& draft) {
-    draft.remap(Attribute::size, [&](size_t axis, double size) {
-      const int64_t lost = std::max<int64_t>(0, y_extent(original, axis) - y_extent(variant, axis));
-      return size + static_cast<double>(lost * variant.conv().axes[axis].stride);
-    });
-  });
-}
-
 }  // namespace
 
-Condition::Condition(std::string text) : text_(std::move(text)) {
-  static constexpr std::array<Phrase, 13> phrases{{
+std::vector<Condition::Phrase> Condition::all_phrases() {
+  std::vector<Phrase> phrases{
       {"odd strides on x", has_odd_strides<Role::x>, pack<Role::x>},
       {"odd strides on w", has_odd_strides<Role::w>, pack<Role::w>},
       {"odd strides on y", has_odd_strides<Role::y>, pack<Role::y>},
       {"odd strides on bias", has_odd_strides<Role::bias>, pack<Role::bias>},
-      {"odd batch stride", has_odd_batch_stride, [](Draft& draft) { draft.set(Attribute::contiguous, 1); }},
-      {"a window of padding alone", has_window_of_padding_alone,
-       [](Draft& draft) { draft.set(Attribute::padding, 0); }},
+      {"odd batch stride", has_odd_batch_stride, setting(Attribute::contiguous, 1)},
       {"complex dtype", has_dtype<is_complex>,
        [](Draft& draft) {
          make_scalars_real(draft);
@@ -165,10 +130,21 @@ Condition::Condition(std::string text) : text_(std::move(text)) {
       {"32-bit dtype", has_dtype<is_float_of<32>>, replace_dtype<is_float_of<32>, DType::f64>},
       {"64-bit dtype", has_dtype<is_float_of<64>>, replace_dtype<is_float_of<64>, DType::f32>},
       {"complex alpha or beta", has_complex_scalar, make_scalars_real},
-  }};
-  const auto* found = std::ranges::find(phrases, text_, &Phrase::text);
+  };
+  for (const FamilyId id : all_of_enum<FamilyId>()) {
+    for (const Trait& trait : family_of(id).traits()) {
+      const auto holds = [=](const Case& problem) { return family_id(problem.op) == id && trait.holds(problem); };
+      phrases.push_back({trait.text, holds, setting(trait.cause, 0)});
+    }
+  }
+  return phrases;
+}
+
+Condition::Condition(std::string text) : text_(std::move(text)) {
+  static const std::vector<Phrase> phrases = all_phrases();
+  const auto found = std::ranges::find(phrases, text_, &Phrase::text);
   if (found != phrases.end()) {
-    phrase_ = found;
+    phrase_ = &*found;
   } else {
     constraint_ = parse_constraint(text_);
   }
@@ -218,9 +194,9 @@ std::vector<Edit> Condition::ways_out(const Case& problem) const {
         return constraint_.permits(old, draft.problem.op) ? way(old) : old;
       });
     });
-    if (attribute != Attribute::channels || !is_conv(problem.op)) continue;
-    if (const int64_t groups = problem.conv().groups; groups > 1 && groups == problem.conv().x_shape[1])
-      edits.emplace_back([=](Draft& draft) { set_depthwise_channels(draft, way(static_cast<double>(groups))); });
+    if (attribute != Attribute::channels || values_of(Attribute::depthwise, problem) != Numbers{1}) continue;
+    if (const double groups = values_of(Attribute::groups, problem)[0]; groups > 1)
+      edits.emplace_back([=](Draft& draft) { set_depthwise_channels(draft, way(groups)); });
   }
   return edits;
 }
@@ -232,7 +208,9 @@ std::vector<Case> Condition::cases_without(const Case& problem) const {
     if (!variant || holds(*variant)) continue;
     cases.push_back(*variant);
     // A wider kernel or stride leaves fewer outputs, and that alone may hide a fault.
-    variant = with_outputs_of(problem, *variant);
+    variant = edited(*variant, [&](Draft& draft) {
+      draft.is_void = !family_of(problem.op).restore_outputs(draft.problem, problem);
+    });
     if (variant && !holds(*variant)) cases.push_back(std::move(*variant));
   }
   return cases;

@@ -24,7 +24,12 @@ class Condition {
   bool operator==(const Condition& other) const { return text_ == other.text_; }
 
  private:
-  struct Phrase;
+  struct Phrase {
+    std::string_view text;
+    std::function<bool(const Case&)> holds;
+    Edit remove;
+  };
+  static std::vector<Phrase> all_phrases();
   [[nodiscard]] std::vector<Edit> ways_out(const Case& problem) const;
 
   std::string text_;

@@ -45,7 +45,7 @@ std::vector<Pass> parse_passes(std::string_view word) {
   if (plain == "backward" || plain == "bwd") return {Pass::backward_data, Pass::backward_filter};
   // The ops that have these passes' other names, such as dgrad, come in the same order.
   constexpr auto ops = name_list("conv_forward", "conv_backward_data", "conv_backward_filter");
-  if (const auto op = find_spelling(word, ops)) return {static_cast<Pass>(*op)};
+  if (const auto op = find_spelling(word, ops, spellings_of(Op{}))) return {static_cast<Pass>(*op)};
   if (const auto pass = find_spelling(word, names_of(Pass{}))) return {static_cast<Pass>(*pass)};
   reject_unknown("direction", word, name_list("forward", "backward", "backward_data", "backward_filter", "all"));
 }

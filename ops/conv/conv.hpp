@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/pointwise.hpp"
+#include "core/tensor.hpp"
+
+// The parameters of a convolution, and its shape arithmetic. docs/cases.md gives the meaning of every field.
+namespace kerncheck {
+
+struct Case;
+
+constexpr size_t max_spatial_rank = 3;
+
+enum class Mode { cross_correlation, convolution };
+constexpr auto names_of(Mode /*tag*/) { return name_list("cross_correlation", "convolution"); }
+
+enum class Layout { channels_first, channels_last };
+constexpr auto names_of(Layout /*tag*/) { return name_list("channels_first", "channels_last"); }
+
+enum class PaddingRule { same, valid };
+constexpr auto names_of(PaddingRule /*tag*/) { return name_list("same", "valid"); }
+
+/// The first step of the pointwise chain.
+using Activation = Pointwise;
+
+struct ConvAxis {
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t low = 0;
+  int64_t high = 0;
+  int64_t output_padding = 0;
+
+  [[nodiscard]] int64_t span(int64_t taps) const { return dilation * (taps - 1) + 1; }
+  bool operator==(const ConvAxis&) const = default;
+};
+
+struct Conv {
+  Dims x_shape;
+  Dims w_shape;
+  std::vector<ConvAxis> axes;
+  /// How the padding was written, if by name. `axes` holds what it comes to (see resolve_padding).
+  std::optional<PaddingRule> padding_rule;
+  int64_t groups = 1;
+  Mode mode = Mode::cross_correlation;
+  Layout layout = Layout::channels_first;
+  Scalar alpha = 1;
+  Scalar beta = 0;
+  bool bias = false;
+  Activation activation = Activation::none;
+
+  bool operator==(const Conv&) const = default;
+};
+
+/// The axes of a tensor as they lie in memory, outermost first.
+Dims layout_order(Layout layout, size_t rank);
+/// The channels of y.
+int64_t filter_count(const Case& problem);
+/// The extent of y on a spatial axis. Below 1 if the case is not valid.
+int64_t y_extent(const Case& problem, size_t axis);
+/// Sets each axis's padding from `padding_rule`, if there is one.
+void resolve_padding(Case& problem);
+/// The most products that one output element sums.
+int64_t longest_sum(const Case& problem);
+
+}  // namespace kerncheck
