@@ -10,7 +10,6 @@
 #include "cli/progress.hpp"
 #include "core/errors.hpp"
 #include "ops/trial_json.hpp"
-#include "properties/corpus_replay.hpp"
 #include "properties/report/corpus_results.hpp"
 #include "reports/accuracy_json.hpp"
 #include "reports/atomic_file.hpp"

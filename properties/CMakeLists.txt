@@ -6,9 +6,9 @@ kerncheck_library(properties
     campaign.cpp corpus_replay.cpp
     run/devices.cpp run/earlier_failures.cpp run/generated_cases.cpp run/listed_cases.cpp run/slot_runner.cpp
     run/trial_runner.cpp
-    diagnose/circumstance.cpp diagnose/same_fault.cpp
-    group/triage.cpp
-    report/corpus_results.cpp report/shards.cpp
+    diagnose/circumstance.cpp diagnose/same_fault.cpp diagnose/shrink_failure.cpp
+    group/fault_groups.cpp group/match.cpp group/triage.cpp
+    report/corpus_results.cpp report/shards.cpp report/tally.cpp
     known/known_list.cpp known/version_range.cpp
     generate/chooser.cpp generate/draw.cpp generate/draw_conv.cpp generate/draw_dtypes.cpp generate/draw_fft.cpp
     generate/draw_storage.cpp generate/layers.cpp generate/long_axes.cpp generate/recipe.cpp generate/refusals.cpp

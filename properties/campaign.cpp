@@ -4,25 +4,11 @@
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
-#include "ops/case_text.hpp"
-#include "properties/diagnose/same_fault.hpp"
+#include "properties/report/tally.hpp"
 #include "properties/run/generated_cases.hpp"
 #include "properties/run/listed_cases.hpp"
 
 namespace kerncheck {
-namespace {
-
-/// After so many slots in a row for which nothing was accepted, there is no point in more.
-constexpr int64_t most_empty_slots = 3;
-/// Reasons often quote sizes. Past this many different ones, the rest are counted together.
-constexpr size_t most_reasons_counted = 100'000;
-
-Verdict worse(Verdict a, Verdict b) {
-  constexpr std::array rising{Verdict::unsupported, Verdict::passed, Verdict::known, Verdict::failed};
-  return std::ranges::find(rising, a) < std::ranges::find(rising, b) ? b : a;
-}
-
-}  // namespace
 
 Campaign::Campaign(Backend& backend, CampaignOptions options, CampaignObserver& observer)
     : backend_(backend),
@@ -31,7 +17,8 @@ Campaign::Campaign(Backend& backend, CampaignOptions options, CampaignObserver& 
       domain_(intersection(backend.description().domain.value_or(Domain{}), options_.where)),
       settings_{options_.algorithm, options_.hazards.contains(Hazard::concurrent)},
       known_(options_.known, backend.name(), backend.description()),
-      triage_(known_, domain_, [this](const FailingTrial& e) { observer_.diagnosing(e.problem().op, e.kind()); }) {
+      groups_(known_, options_.adds_known),
+      triage_(groups_, avoided_, domain_, [this](Op op, FindingKind kind) { observer_.diagnosing(op, kind); }) {
   add_device(backend);
 }
 
@@ -54,10 +41,12 @@ AccuracyReport Campaign::run(const std::function<void()>& body) {
     }
   };
   until_stopped(body);
-  for (Triage::Fault& fault : triage_.faults()) {
-    until_stopped([&] { name_device(fault); });
-    report_.findings.push_back(std::move(fault.finding));
-    report_.lineages.push_back(std::move(fault.lineage));
+  for (const FaultGroup& group : groups_.groups()) {
+    // Only other shards' cases have shown it.
+    if (group.diagnosis.finding.occurrences == 0) continue;
+    report_.findings.push_back(group.diagnosis.finding);
+    Lineage& lineage = report_.lineages.emplace_back(group.lineage);
+    if (!options_.device_names.empty()) until_stopped([&] { name_device(group, lineage.device); });
   }
   sort_findings(report_);
   report_.known_entries = known_.results();
@@ -65,20 +54,19 @@ AccuracyReport Campaign::run(const std::function<void()>& body) {
   return std::move(report_);
 }
 
-void Campaign::name_device(Triage::Fault& fault) {
-  if (options_.device_names.empty()) return;
-  const auto has_shown = [&](const TrialRunner& device) { return fault.trial_runners.contains(&device); };
-  fault.lineage.device = options_.device_names[std::ranges::find_if(devices_, has_shown) - devices_.begin()];
+void Campaign::name_device(const FaultGroup& group, std::string& name) {
+  const auto has_shown = [&](const TrialRunner& device) { return group.devices.contains(&device); };
+  name = options_.device_names[std::ranges::find_if(devices_, has_shown) - devices_.begin()];
   const auto has_it = [&](TrialRunner& device) {
-    return has_shown(device) || Experiments(device, {}).run_on_fresh_worker(fault.finding.trial).has_value();
+    return has_shown(device) || Experiments(device, {}).run_on_fresh_worker(group.diagnosis.finding.trial).has_value();
   };
-  if (devices_.size() > 1 && std::ranges::all_of(devices_, has_it)) fault.lineage.device.clear();
+  if (devices_.size() > 1 && std::ranges::all_of(devices_, has_it)) name.clear();
 }
 
 AccuracyReport Campaign::run_generated() {
   AccuracyReport report = run([&] {
     const Description& description = backend_.description();
-    GeneratedCases cases({options_.seed, domain_, description.compiles_on}, settings_, triage_);
+    GeneratedCases cases({options_.seed, domain_, description.compiles_on}, settings_, avoided_);
     if (!cases.can_draw()) {
       const std::string declared = domain_text(description.domain.value_or(Domain{}));
       report_.stopped_because =
@@ -90,12 +78,7 @@ AccuracyReport Campaign::run_generated() {
     }
     const bool is_one_algorithm = options_.algorithm != preferred_algorithm && options_.algorithm != every_algorithm;
     if (!description.domain || is_one_algorithm) cases.learn(devices_.front());
-    int64_t empty_slots = 0;
-    run_slots(cases, options_.cases.value_or(INT64_MAX), options_.jobs, [&](SlotRun slot, const Sorter& sort) {
-      empty_slots = slot.runs.empty() ? empty_slots + 1 : 0;
-      count_generated(std::move(slot), sort);
-      if (empty_slots == most_empty_slots) report_.stopped_because = "no more cases were found that the backend takes";
-    });
+    run_slots(cases, options_.cases.value_or(INT64_MAX), options_.jobs, false);
   });
   report.coverage = coverage_.result();
   return report;
@@ -105,72 +88,55 @@ AccuracyReport Campaign::run_listed(const std::vector<LocatedTrial>& trials) {
   return run([&] {
     const ListedCases cases(trials, options_.where, settings_, options_.seed);
     const int64_t slots = std::min(cases.size(), options_.cases.value_or(INT64_MAX));
-    const bool is_whole =
-        run_slots(cases, slots, 1, [&](SlotRun slot, const Sorter& sort) { count_listed(std::move(slot), sort); });
-    if (!is_whole && !report_.stopped_because) report_.stopped_because = "the time ran out";
+    if (!run_slots(cases, slots, 1, true) && !report_.stopped_because) report_.stopped_because = "the time ran out";
     report_.run_seconds = 0;
     for (TrialRunner& device : devices_) *report_.run_seconds += device.backend().time_running().count();
   });
 }
 
-bool Campaign::run_slots(const CaseSource& source, int64_t slots, int64_t jobs, const Counter& count_slot) {
+bool Campaign::run_slots(const CaseSource& source, int64_t slots, int64_t jobs, bool lists_cases) {
+  // After so many slots in a row for which nothing was accepted, there is no point in more.
+  constexpr int64_t most_empty_slots = 3;
   const SlotRange own{options_.shard_index, slots, options_.shard_count};
   SlotRunner runner(devices_, jobs, own, source);
-  LookBack look_back(source, triage_, own, [&] { return slots == INT64_MAX || share_of_time() >= 1; });
-  while (const std::optional<int64_t> slot = runner.next_slot()) {
-    if (!goes_on(static_cast<double>(*slot) / static_cast<double>(slots))) break;
+  EarlierFailures earlier(source, own, [&] { return slots == INT64_MAX || share_of_time() >= 1; });
+  int64_t empty_slots = 0;
+  while (runner.next_slot() && goes_on(static_cast<double>(*runner.next_slot()) / static_cast<double>(slots))) {
     SlotRun run = runner.take();
-    const int64_t index = run.index;
-    const bool as_given = run.as_given;
-    count_slot(std::move(run), [&](FailingTrial failing) {
-      const SlotRunner::Loan loan = runner.borrow();
-      Triage::Origin origin{loan.trial_runner, index, as_given};
-      origin.becomes_known = options_.adds_known;
-      const Op op = failing.problem().op;
-      if (own.step > 1) origin.look_back = [&] { return look_back.advance(loan.trial_runner, op, *slot); };
-      return triage_.add(std::move(failing), origin);
-    });
+    SlotResult slot{std::move(run.refusals)};
+    for (size_t i = 0; i < run.runs.size(); ++i)
+      (i == 0 ? slot.results : slot.twin_results) = results_of(std::move(run.runs[i]), run.origin, runner, earlier);
+    count_slot(report_, slot);
+    empty_slots = slot.results.empty() ? empty_slots + 1 : 0;
+    if (empty_slots == most_empty_slots) report_.stopped_because = "no more cases were found that the backend takes";
+    if (lists_cases) {
+      std::ranges::move(slot.results, std::back_inserter(report_.cases));
+    } else if (!slot.results.empty()) {
+      coverage_.add(slot.results.front().problem);
+    }
   }
   report_.environment.description.statistics = runner.finish();
   return !runner.next_slot();
 }
 
-void Campaign::count_generated(SlotRun slot, const Sorter& sort) {
-  for (const auto& [op, reason] : slot.refusals) count(op, Verdict::unsupported, reason);
-  if (slot.runs.empty()) return;
-  const Case problem = slot.runs.front().trial.problem;
-  std::vector<CaseResult> results;
-  Verdict verdict = sort_failures(std::move(slot.runs.front()), slot.index, sort, results);
-  count_accuracy(results);
-  coverage_.add(problem);
-  if (slot.runs.size() > 1)
-    verdict = worse(verdict, sort_failures(std::move(slot.runs.back()), slot.index, sort, results));
-  count(problem.op, verdict);
-}
-
-void Campaign::count_listed(SlotRun slot, const Sorter& sort) {
-  std::vector<CaseResult> results;
-  const Verdict verdict = sort_failures(std::move(slot.runs.front()), slot.index, sort, results);
-  count(results.front().problem.op, verdict, results.front().message);
-  count_accuracy(results);
-  std::ranges::move(results, std::back_inserter(report_.cases));
-}
-
-Verdict Campaign::sort_failures(TrialRun run, int64_t index, const Sorter& sort, std::vector<CaseResult>& results) {
+std::vector<CaseResult> Campaign::results_of(TrialRun run, const CaseOrigin& origin, SlotRunner& runner,
+                                             EarlierFailures& earlier) {
   const Trial& trial = run.trial;
-  Verdict worst = Verdict::unsupported;
+  std::vector<CaseResult> results;
   for (Outcome& outcome : run.outcomes) {
-    CaseResult result{index, trial.problem, Verdict::passed, outcome.algorithm.name, outcome.route, outcome.errors,
-                      "",    outcome.check};
+    CaseResult& result =
+        results.emplace_back(CaseResult{origin.index, trial.problem, Verdict::passed, outcome.algorithm.name,
+                                        outcome.route, outcome.errors, "", outcome.check});
     if (outcome.refusal) {
       result.verdict = Verdict::unsupported;
       result.message = *outcome.refusal;
     } else if (outcome.failure) {
       result.message = outcome.failure->message;
       try {
-        result.verdict = sort({trial, std::move(outcome)});
+        const SlotRunner::LockedDevice device = runner.lock_device();
+        result.verdict = triage_.add(device.trial_runner, {{trial, std::move(outcome)}, origin}, earlier);
       } catch (const Interrupted&) {
-        count(trial.problem.op, Verdict::failed);
+        count_case(report_, trial.problem.op, Verdict::failed);
         throw;
       }
     } else {
@@ -178,29 +144,8 @@ Verdict Campaign::sort_failures(TrialRun run, int64_t index, const Sorter& sort,
           trial.probe ? trial.probe == Probe::non_finite : options_.hazards.contains(Hazard::non_finite);
       known_.count_pass(trial, result.algorithm, with_non_finite);
     }
-    worst = worse(worst, result.verdict);
-    results.push_back(std::move(result));
   }
-  return worst;
-}
-
-void Campaign::count(Op op, Verdict verdict, const std::string& reason) {
-  ++report_.counts[verdict];
-  ++report_.by_op[op][verdict];
-  if (verdict != Verdict::unsupported) return;
-  auto& reasons = report_.unsupported_reasons;
-  ++reasons[reasons.size() < most_reasons_counted || reasons.contains(reason) ? reason : std::string(other_reasons)];
-}
-
-void Campaign::count_accuracy(const std::vector<CaseResult>& results) {
-  for (const CaseResult& result : results) {
-    if (result.verdict == Verdict::unsupported) continue;
-    AccuracyRow& row = report_.accuracy[{result.problem.op, dtype_summary(result.problem), result.algorithm}];
-    ++row.counts[result.verdict];
-    ++row.checks[std::string(name_of(result.check))];
-    if (!result.route.empty()) ++row.routes[result.route];
-    if (result.errors) row.errors.push_back(*result.errors);
-  }
+  return results;
 }
 
 double Campaign::share_of_time() const {

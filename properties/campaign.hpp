@@ -1,7 +1,8 @@
 #pragma once
 
 #include "properties/coverage.hpp"
-#include "properties/run/earlier_failures.hpp"
+#include "properties/group/triage.hpp"
+#include "properties/run/slot_runner.hpp"
 #include "suites/trial_file.hpp"
 
 namespace kerncheck {
@@ -45,7 +46,7 @@ class CampaignObserver {
   virtual void diagnosing(Op /*op*/, FindingKind /*kind*/) {}
 };
 
-/// One run of `check` or `replay` on one backend.
+/// One run of `check` or `replay` on one backend. It hands each slot from the runner to triage, and on to the tally.
 class Campaign {
  public:
   Campaign(Backend& backend, CampaignOptions options, CampaignObserver& observer);
@@ -58,22 +59,14 @@ class Campaign {
   AccuracyReport run_listed(const std::vector<LocatedTrial>& trials);
 
  private:
-  /// Triages a failure of the slot at hand.
-  using Sorter = std::function<Verdict(FailingTrial)>;
-  using Counter = std::function<void(SlotRun, const Sorter&)>;
-
   AccuracyReport run(const std::function<void()>& body);
-  /// Gives whether all of this shard's slots were run.
-  bool run_slots(const CaseSource& source, int64_t slots, int64_t jobs, const Counter& count_slot);
-  void count_generated(SlotRun slot, const Sorter& sort);
-  void count_listed(SlotRun slot, const Sorter& sort);
+  /// Gives whether all of this shard's slots were run. The report lists the cases, or else has their coverage.
+  bool run_slots(const CaseSource& source, int64_t slots, int64_t jobs, bool lists_cases);
+  /// One result for each algorithm.
+  std::vector<CaseResult> results_of(TrialRun run, const CaseOrigin& origin, SlotRunner& runner,
+                                     EarlierFailures& earlier);
   /// Names a device that has the fault, unless all of several do.
-  void name_device(Triage::Fault& fault);
-
-  /// Adds a result for each algorithm, and gives the worst verdict.
-  Verdict sort_failures(TrialRun run, int64_t index, const Sorter& sort, std::vector<CaseResult>& results);
-  void count(Op op, Verdict verdict, const std::string& reason = {});
-  void count_accuracy(const std::vector<CaseResult>& results);
+  void name_device(const FaultGroup& group, std::string& name);
   [[nodiscard]] double share_of_time() const;
   /// Reports progress, and says whether the run should go on.
   bool goes_on(double share);
@@ -86,10 +79,17 @@ class Campaign {
   TrialSettings settings_;
   std::deque<TrialRunner> devices_;
   KnownList known_;
+  FaultGroups groups_;
+  AvoidedCases avoided_;
   Triage triage_;
   CoverageTally coverage_;
   AccuracyReport report_;
   std::chrono::steady_clock::time_point start_;
 };
+
+/// Replays all of a corpus on one device, as far as the options of the run choose its cases. A trial's location is its
+/// file.
+AccuracyReport replay_corpus(const std::vector<LocatedTrial>& corpus, Backend& backend, const CampaignOptions& run,
+                             size_t device, CampaignObserver& observer);
 
 }  // namespace kerncheck

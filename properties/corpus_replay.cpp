@@ -1,6 +1,4 @@
-#include "properties/corpus_replay.hpp"
-
-#include "properties/report/corpus_results.hpp"
+#include "properties/campaign.hpp"
 
 namespace kerncheck {
 
@@ -25,15 +23,6 @@ AccuracyReport replay_corpus(const std::vector<LocatedTrial>& corpus, Backend& b
   for (size_t i = 0; i < report.findings.size(); ++i)
     report.lineages[i].corpus_file = corpus[report.findings[i].found_at].location;
   return report;
-}
-
-bool is_new_to_corpus(const AccuracyReport& report, size_t finding, const std::vector<AccuracyReport>& replays) {
-  const Lineage& lineage = report.lineages[finding];
-  if (report.findings[finding].known_reason || lineage.variants.empty() || !lineage.corpus_file.empty()) return false;
-  return std::ranges::none_of(replays, [&](const AccuracyReport& replay) {
-    return std::ranges::any_of(replay.findings,
-                               [&](const Finding& stored) { return shows_fault_of(stored, report, finding); });
-  });
 }
 
 }  // namespace kerncheck

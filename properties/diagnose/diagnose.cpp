@@ -4,16 +4,12 @@
 #include "properties/diagnose/circumstance.hpp"
 #include "properties/diagnose/error_places.hpp"
 #include "properties/diagnose/hypotheses.hpp"
-#include "properties/diagnose/isolate.hpp"
-#include "properties/diagnose/shrink.hpp"
 
 namespace kerncheck {
 namespace {
 
 /// Outputs with more values than this are left out of a finding.
 constexpr size_t most_shown_outputs = 256;
-/// Each hypothesis costs a run of the reference on each sample.
-constexpr double most_sample_work = 2e5;
 
 /// While a hang is being shrunk, waits only many times as long as any answer has taken.
 class ShortTimeout {
@@ -35,9 +31,7 @@ std::vector<FailingTrial> more_samples(Experiments& experiments, const FailingTr
   const size_t wanted = failing.kind() == FindingKind::precision ? 16 : 3;
   std::vector<FailingTrial> samples;
   if (operation_count(failing.problem()) > most_sample_work || !failing.trial.earlier_calls.empty()) return samples;
-  Trial trial = failing.trial;
-  trial.inputs.reset();
-  trial.expected.reset();
+  Trial trial = with_open_data(failing.trial, failing.problem());
   trial.probe = failing.failure().judge->probe() == Probe::same_sign ? Probe::same_sign : Probe::rounding;
   for (size_t tries = 0; tries < 2 * wanted && samples.size() < wanted; ++tries, ++trial.data_seed) {
     std::optional<FailingTrial> sample = experiments.run(trial).failing;
@@ -65,56 +59,6 @@ void explain_values(Experiments& experiments, const FailingTrial& shrunk, const 
   }
 }
 
-/// A fault seen under concurrent callers may have nothing to do with them.
-void drop_needless_rivals(Experiments& experiments, FailingTrial& failing) {
-  if (!failing.trial.concurrent) return;
-  Trial alone = failing.trial;
-  alone.concurrent = false;
-  if (std::optional<FailingTrial> found = experiments.run(alone).failing) {
-    failing = std::move(*found);
-  } else {
-    failing.trial.rounds = rounds_for_intermittent;
-  }
-}
-
-/// A gross error may be small on one set of data by chance.
-void look_for_gross_error(Experiments& experiments, FailingTrial& failing) {
-  constexpr int tries = 8;
-  Trial trial = failing.trial;
-  for (int i = 0; i < tries && failing.kind() == FindingKind::precision && failing.failure().judge; ++i) {
-    ++trial.data_seed;
-    std::optional<FailingTrial> found = experiments.run(trial).failing;
-    if (found && found->kind() == FindingKind::wrong_result) failing = std::move(*found);
-  }
-}
-
-bool passes_on_other_data(Experiments& experiments, const FailingTrial& failing) {
-  // Small cases are where luck counts, and where trying costs nothing.
-  if (operation_count(failing.problem()) > most_sample_work) return false;
-  if (failing.kind() == FindingKind::nondeterministic) return true;
-  constexpr int tries = 24;
-  Trial trial = failing.trial;
-  for (int i = 0; i < tries && is_about_values(failing.kind()); ++i) {
-    ++trial.data_seed;
-    const std::optional<FailingTrial> found = experiments.run(trial).failing;
-    if (!found || found->kind() != failing.kind()) return true;
-  }
-  return false;
-}
-
-/// Shrinks on one worker, which is quick; and again on fresh ones if state left by the experiments misled it.
-int64_t shrink_soundly(Experiments& experiments, FailingTrial& failing) {
-  const FailingTrial isolated = failing;
-  int64_t steps = shrink_case(experiments, failing);
-  if (!failing.trial.earlier_calls.empty() || experiments.isolates) return steps;
-  experiments.needs_luck = passes_on_other_data(experiments, failing);
-  if (experiments.needs_luck) steps += shrink_case(experiments, failing);
-  if (experiments.run_on_fresh_worker(failing.trial)) return steps;
-  failing = isolated;
-  experiments.isolates = true;
-  return shrink_case(experiments, failing);
-}
-
 void record(const FailingTrial& failing, Finding& finding) {
   const Failure& failure = failing.failure();
   finding.kind = failure.kind;
@@ -134,59 +78,45 @@ void record(const FailingTrial& failing, Finding& finding) {
 
 }  // namespace
 
+Diagnosis explain_failure(ShrunkFailure shrunk, const FailingTrial& seen) {
+  Experiments& experiments = shrunk.open.experiments;
+  const FailingTrial& failing = shrunk.open.failing;
+  Diagnosis diagnosis{.open_trial = failing.trial};
+  Finding& finding = diagnosis.finding;
+  finding.shrink_steps = shrunk.steps;
+  // A record may fail only because its expected values are wrong, and then no experiment can fail.
+  if (!failing.trial.expected) diagnosis.conditions = needed_conditions(experiments, failing);
+  if (failing.failure().judge && is_about_values(failing.kind())) explain_values(experiments, failing, seen, diagnosis);
+  for (const Condition& condition : diagnosis.conditions) finding.needs.push_back(condition.text());
+  std::ranges::move(needed_circumstances(experiments, shrunk.pinned), std::back_inserter(finding.needs));
+  if (shrunk.open.needs_fresh_worker) finding.needs.emplace_back(circumstance::fresh_worker);
+  record(shrunk.pinned, finding);
+  return diagnosis;
+}
+
 Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_given) {
   Backend& backend = experiments.trial_runner().backend();
-  Diagnosis diagnosis;
+  Diagnosis diagnosis{.recurs = false};
   Finding& finding = diagnosis.finding;
+  if (const ShortTimeout timeout(backend, seen.kind() == FindingKind::timeout); as_given) {
+    diagnosis = explain_failure({{experiments, seen}, seen}, seen);
+  } else if (std::optional<Reproduction> isolated = isolate(experiments, seen)) {
+    diagnosis = explain_failure(shrink_failure(std::move(*isolated)), seen);
+  }
   finding.original = seen.problem();
   finding.original_where = error_places(seen);
-  FailingTrial failing = seen;
-  {
-    const ShortTimeout short_timeout(backend, seen.kind() == FindingKind::timeout);
-    if (!as_given) {
-      // A twin runs on one probe, but the experiments use them all.
-      failing.trial.probe.reset();
-      std::optional<FailingTrial> isolated = isolate(experiments, failing);
-      diagnosis.recurs = isolated.has_value();
-      failing = std::move(isolated).value_or(seen);
-    }
-    if (!diagnosis.recurs) {
-      record(seen, finding);
-      finding.message += " (seen once: neither a fresh worker nor the same calls again brought it back)";
-      return diagnosis;
-    }
-    const bool needs_fresh_worker = experiments.isolates;
-    if (!as_given) {
-      drop_needless_rivals(experiments, failing);
-      look_for_gross_error(experiments, failing);
-      finding.shrink_steps = shrink_soundly(experiments, failing);
-      // A fault of any long sum would otherwise shrink to another case for each way of making one.
-      if (auto gathered = with_sum_gathered(experiments, failing);
-          gathered && gathered->problem() != failing.problem()) {
-        failing = std::move(*gathered);
-        finding.shrink_steps += 1 + shrink_soundly(experiments, failing);
-      }
-    }
-    diagnosis.open_trial = failing.trial;
-    // A record may fail only because its expected values are wrong, and then no experiment can fail.
-    if (!failing.trial.expected) diagnosis.conditions = needed_conditions(experiments, failing);
-    if (failing.failure().judge && is_about_values(failing.kind()))
-      explain_values(experiments, failing, seen, diagnosis);
-    if (!as_given) shrink_data(experiments, failing);
-    for (const Condition& condition : diagnosis.conditions) finding.needs.push_back(condition.text());
-    std::ranges::move(needed_circumstances(experiments, failing), std::back_inserter(finding.needs));
-    if (needs_fresh_worker) finding.needs.emplace_back(circumstance::fresh_worker);
+  if (!diagnosis.recurs) {
+    record(seen, finding);
+    finding.message += " (seen once: neither a fresh worker nor the same calls again brought it back)";
+    return diagnosis;
   }
-  experiments.isolates = false;
-  experiments.needs_luck = false;
-  if (failing.kind() == FindingKind::timeout && !as_given) {
+  if (finding.kind == FindingKind::timeout && !as_given) {
     // Only the full limit makes it a hang.
-    std::optional<FailingTrial> confirmed = experiments.run_on_fresh_worker(failing.trial);
+    std::optional<FailingTrial> confirmed = experiments.run_on_fresh_worker(diagnosis.open_trial);
     if (!confirmed) confirmed = experiments.run_on_fresh_worker(seen.trial);
     diagnosis.recurs = confirmed.has_value();
-    failing = std::move(confirmed).value_or(seen);
+    record(confirmed.value_or(seen), finding);
   }
-  record(failing, finding);
   backend.refresh_worker();
   return diagnosis;
 }

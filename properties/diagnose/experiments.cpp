@@ -4,13 +4,12 @@
 
 namespace kerncheck {
 
-bool is_about_values(FindingKind kind) { return kind <= FindingKind::unwritten_output; }
-
-bool may_sharpen_to(FindingKind before, FindingKind after) {
-  if (before == FindingKind::precision) return is_about_values(after);
-  if (before == FindingKind::wrong_result && after == FindingKind::unwritten_output) return true;
-  // A stray write that crashes a large case lands in a small one's guard.
-  return before == after || (before == FindingKind::crash && after == FindingKind::out_of_bounds);
+Trial with_open_data(Trial trial, Case problem) {
+  trial.problem = std::move(problem);
+  trial.inputs.reset();
+  trial.expected.reset();
+  trial.probe.reset();
+  return trial;
 }
 
 Experiments::Result Experiments::run(const Trial& trial) {
@@ -48,7 +47,7 @@ Experiments::Result Experiments::look_for(FindingKind kind, Trial trial) {
     if (!result.failing) continue;
     const FindingKind found = result.failing->kind();
     if (may_sharpen_to(kind, found)) return result;
-    if (!is_about_values(kind) || !is_about_values(found)) return {};
+    if (!may_recur_as(kind, found)) return {};
     // A lack of precision is another fault. An unwritten element with no poison in it is the same one, blunted.
     if (found != FindingKind::precision) {
       best.failing = std::move(result.failing);

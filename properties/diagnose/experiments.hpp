@@ -1,24 +1,12 @@
 #pragma once
 
+#include "properties/diagnose/same_fault.hpp"
 #include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 
-/// A trial that failed, and how.
-struct FailingTrial {
-  Trial trial;
-  Outcome outcome;
-
-  [[nodiscard]] const Case& problem() const { return trial.problem; }
-  [[nodiscard]] const Failure& failure() const { return outcome.failure.value(); }
-  [[nodiscard]] FindingKind kind() const { return failure().kind; }
-};
-
-/// The kinds that are about the output's values. One fault may show as any of them, by the case and the data.
-bool is_about_values(FindingKind kind);
-
-/// Whether a fault that showed as `before` may show as `after` on a simpler case.
-bool may_sharpen_to(FindingKind before, FindingKind after);
+/// The trial on another case, or on the same, with generated data and every probe.
+Trial with_open_data(Trial trial, Case problem);
 
 /// Runs the experiments of a diagnosis, inside the domain that the run was given.
 class Experiments {

@@ -1,12 +1,12 @@
-#include "properties/diagnose/isolate.hpp"
+#include "properties/diagnose/diagnose.hpp"
 
 namespace kerncheck {
 namespace {
 
 constexpr Seconds most_time_searching{30};
 
-bool is_same_fault(const std::optional<FailingTrial>& found, FindingKind kind) {
-  return found && (may_sharpen_to(kind, found->kind()) || (is_about_values(kind) && is_about_values(found->kind())));
+bool recurs(const std::optional<FailingTrial>& found, FindingKind kind) {
+  return found && may_recur_as(kind, found->kind());
 }
 
 bool fails_every_time(Experiments& experiments, const FailingTrial& failing) {
@@ -32,7 +32,7 @@ std::optional<FailingTrial> after_fewest_calls(Experiments& experiments, const F
     Trial trial = seen.trial;
     trial.earlier_calls = std::move(calls);
     std::optional<FailingTrial> found = experiments.run(trial).failing;
-    if (!is_same_fault(found, seen.kind())) return false;
+    if (!recurs(found, seen.kind())) return false;
     best = std::move(found);
     return true;
   };
@@ -56,23 +56,22 @@ std::optional<FailingTrial> after_fewest_calls(Experiments& experiments, const F
 
 }  // namespace
 
-std::optional<FailingTrial> isolate(Experiments& experiments, const FailingTrial& seen) {
+std::optional<Reproduction> isolate(Experiments experiments, FailingTrial seen) {
+  // A twin runs on one probe, but the experiments use them all.
+  seen.trial.probe.reset();
   // Two runs that differ are a matter of chance, however often they have done so.
   std::optional<FailingTrial> found =
       seen.kind() == FindingKind::nondeterministic ? std::nullopt : experiments.run_on_fresh_worker(seen.trial);
-  if (is_same_fault(found, seen.kind()) && fails_every_time(experiments, *found)) return found;
-
-  if (is_same_fault(found, seen.kind()) && is_first_call_only(experiments, *found)) {
-    experiments.isolates = true;
-    return found;
+  if (recurs(found, seen.kind())) {
+    if (fails_every_time(experiments, *found)) return Reproduction{experiments, *found};
+    experiments.isolates = is_first_call_only(experiments, *found);
+    if (experiments.isolates) return Reproduction{experiments, *found, true};
   }
-
   Trial repeated = seen.trial;
   repeated.rounds = rounds_for_intermittent;
-  if (std::optional<FailingTrial> again = experiments.run_on_fresh_worker(repeated); is_same_fault(again, seen.kind()))
-    return again;
-  if (is_same_fault(found, seen.kind())) return found;
-  return after_fewest_calls(experiments, seen);
+  if (auto again = experiments.run_on_fresh_worker(repeated); recurs(again, seen.kind())) found = std::move(again);
+  if (!recurs(found, seen.kind())) found = after_fewest_calls(experiments, seen);
+  return found ? std::optional(Reproduction{experiments, *found}) : std::nullopt;
 }
 
 }  // namespace kerncheck

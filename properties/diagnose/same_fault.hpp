@@ -1,22 +1,38 @@
 #pragma once
 
 #include "properties/edit/condition.hpp"
-#include "reports/records/report.hpp"
+#include "reports/records/finding.hpp"
 
-// Telling from their diagnoses alone whether two findings are one fault.
+// What counts as the same fault: between two failures by their kinds, and between two findings by their diagnoses.
 namespace kerncheck {
 
+/// The kinds that are about the output's values. One fault may show as any of them, by the case and the data.
+bool is_about_values(FindingKind kind);
+/// Whether a fault that showed as `before` may show as `after` on a simpler case.
+bool may_sharpen_to(FindingKind before, FindingKind after);
+/// The same, but `after` may also be the less telling kind, as on other data.
+bool may_recur_as(FindingKind before, FindingKind after);
+
+/// Conditions that together make a fault show.
+using Trigger = std::vector<Condition>;
+
 /// Those that say more than that the case has some size or some default.
-std::vector<Condition> essential(std::vector<Condition> conditions);
+Trigger essential(Trigger conditions);
 
-/// For findings of one op that need no earlier calls. `other_ways` are all the conditions that `other` has shown under.
-bool have_one_cause(const Finding& finding, const std::vector<Condition>& needs, const Finding& other,
-                    const std::vector<Condition>& other_needs, const std::vector<std::vector<Condition>>& other_ways);
+struct FaultEvidence {
+  const Finding& finding;
+  /// Whether it takes earlier calls, or could not be brought back at all. Its needs then say nothing.
+  bool depends_on_state = !finding.trial.earlier_calls.empty();
+};
 
-/// For findings that cannot be put to an experiment. Throws InputError if their needs are malformed.
-bool seem_one_fault(const Finding& a, const Finding& b);
+/// How far two findings are alike. The middle two are one fault only if it is in the algorithms of both.
+enum class Likeness { different, same_redeclaration, same_cause, same };
 
-/// Puts the findings and their lineages in the order of a report: the corpus's, then by first case; known ones last.
-void sort_findings(AccuracyReport& report);
+/// `triggers` are those that the fault of `older` has shown under, beside its needs. Throws InputError if the needs
+/// are malformed.
+Likeness likeness_of(const FaultEvidence& newer, const FaultEvidence& older, std::vector<Trigger> triggers = {});
+
+/// For findings that cannot be put to an experiment: their needs stand in for one.
+bool seem_one_fault(const Finding& newer, const Finding& older);
 
 }  // namespace kerncheck

@@ -3,12 +3,22 @@
 #include <algorithm>
 
 #include "properties/diagnose/same_fault.hpp"
+#include "properties/report/tally.hpp"
 
 namespace kerncheck {
 
-bool shows_fault_of(const Finding& from_corpus, const AccuracyReport& report, size_t finding) {
+static bool shows_fault_of(const Finding& from_corpus, const AccuracyReport& report, size_t finding) {
   const auto is_same = [&](const Finding& other) { return seem_one_fault(from_corpus, other); };
   return is_same(report.findings[finding]) || std::ranges::any_of(report.lineages[finding].variants, is_same);
+}
+
+bool is_new_to_corpus(const AccuracyReport& report, size_t finding, const std::vector<AccuracyReport>& replays) {
+  const Lineage& lineage = report.lineages[finding];
+  if (report.findings[finding].known_reason || lineage.variants.empty() || !lineage.corpus_file.empty()) return false;
+  return std::ranges::none_of(replays, [&](const AccuracyReport& replay) {
+    return std::ranges::any_of(replay.findings,
+                               [&](const Finding& stored) { return shows_fault_of(stored, report, finding); });
+  });
 }
 
 void add_corpus_finding(AccuracyReport& report, const Finding& finding, const Lineage& lineage) {

@@ -4,8 +4,9 @@
 
 namespace kerncheck {
 
-/// Whether a case of the corpus shows the fault of the report's finding.
-bool shows_fault_of(const Finding& from_corpus, const AccuracyReport& report, size_t finding);
+/// Whether a finding of the report is worth a file: it can be made to happen again, is not known, and no case of the
+/// corpus has shown its fault in `replays`.
+bool is_new_to_corpus(const AccuracyReport& report, size_t finding, const std::vector<AccuracyReport>& replays);
 
 /// Lists a case of the corpus that still fails among the report's findings, unless its fault is there already.
 void add_corpus_finding(AccuracyReport& report, const Finding& finding, const Lineage& lineage);

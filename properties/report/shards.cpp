@@ -5,6 +5,7 @@
 #include "properties/coverage.hpp"
 #include "properties/diagnose/same_fault.hpp"
 #include "properties/report/corpus_results.hpp"
+#include "properties/report/tally.hpp"
 
 namespace kerncheck {
 namespace {

@@ -1,29 +1,42 @@
 #pragma once
 
-#include <algorithm>
-
 #include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 
-struct TrialRun {
-  Trial trial;
-  std::vector<Outcome> outcomes;
+struct SlotRange {
+  int64_t first;
+  int64_t end;
+  int64_t step;
+};
 
-  [[nodiscard]] bool was_refused() const {
-    return std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.refusal.has_value(); });
-  }
+/// Where a run met a case.
+struct CaseOrigin {
+  int64_t slot = 0;
+  /// What a report calls it: the slot itself, or the case's position in its file.
+  int64_t index = slot;
+  /// The case came with its own data, and is not to be shrunk.
+  bool as_given = false;
 };
 
 /// What happened in one slot, before anything is counted or diagnosed.
 struct SlotRun {
-  /// What a report calls it: the slot itself, or the case's position in its file.
-  int64_t index = 0;
-  /// The case came with its own data, and is not to be shrunk.
-  bool as_given = false;
+  CaseOrigin origin;
   std::vector<std::pair<Op, std::string>> refusals;
   /// The case that was taken, if one was, and then its twin.
   std::vector<TrialRun> runs;
+};
+
+struct SlotFailure {
+  FailingTrial failing;
+  CaseOrigin origin;
+};
+
+/// The ops of the case that a slot would take, if any, and of its twin.
+struct SlotPreview {
+  std::optional<Op> op;
+  std::optional<Op> twin_op;
+  bool hangs = false;
 };
 
 /// What the options of a run add to each of its trials.
@@ -45,16 +58,8 @@ class CaseSource {
   virtual ~CaseSource() = default;
 
   virtual SlotRun run(TrialRunner& trial_runner, int64_t slot) const = 0;
-
-  struct Glance {
-    /// Of the case that `run` would take, if any.
-    std::optional<Op> op;
-    bool hung = false;
-    /// Of its twin, which may be another.
-    std::optional<Op> twin_op;
-  };
   /// Costs less than `run`.
-  virtual Glance glance(TrialRunner& trial_runner, int64_t slot) const = 0;
+  virtual SlotPreview preview(TrialRunner& trial_runner, int64_t slot) const = 0;
 
   /// Whether a run that was made ahead of its turn has a case that is by now not to be run.
   [[nodiscard]] virtual bool is_outdated(const SlotRun& /*run*/) const { return false; }

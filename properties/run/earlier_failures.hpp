@@ -1,34 +1,31 @@
 #pragma once
 
-#include "properties/group/triage.hpp"
 #include "properties/run/case_source.hpp"
-#include "properties/run/slot_runner.hpp"
 
 namespace kerncheck {
 
-/// Lets a shard sort a failure as the whole run would. That depends on the failures before it, which are mostly in
-/// other shards' slots. So it runs those slots of the same op, only as far as it must: to where the fault first showed.
-class LookBack {
+/// The failures in other shards' slots, in order. How the whole run groups a failure depends on those before it, so a
+/// shard runs the slots of the same op too, but only as far as it is asked to.
+class EarlierFailures {
  public:
-  /// `own` are the shard's slots. It gives up when `is_out_of_time`.
-  LookBack(const CaseSource& source, Triage& triage, SlotRange own, std::function<bool()> is_out_of_time);
+  /// `own` are the shard's slots. It gives up at a hang, after too many slots, or when `is_out_of_time`.
+  EarlierFailures(const CaseSource& source, SlotRange own, std::function<bool()> is_out_of_time);
 
-  /// Goes on through the slots of `op` before `end`, until a failure in one has been diagnosed.
-  Triage::Hindsight advance(TrialRunner& trial_runner, Op op, int64_t end);
+  /// Those of the next slot before `end` in which `op` fails. None if there is no such slot, or if it has given up.
+  std::vector<SlotFailure> next(TrialRunner& trial_runner, Op op, int64_t end);
+  [[nodiscard]] bool has_given_all(Op op, int64_t end) { return own_.step == 1 || next_slot_[op] >= end; }
 
  private:
-  /// False at a hang, since each costs a timeout.
-  bool take_in(TrialRunner& trial_runner, Op op, int64_t slot);
+  /// False if it gives up.
+  bool collect(TrialRunner& trial_runner, Op op, int64_t slot, std::vector<SlotFailure>& failures);
 
   const CaseSource& source_;
-  Triage& triage_;
   SlotRange own_;
   std::function<bool()> is_out_of_time_;
-  /// In slots.
-  double budget_;
-  std::map<Op, int64_t> next_;
+  double slots_left_;
+  std::map<Op, int64_t> next_slot_;
   /// By slot, as far as any op has got.
-  std::vector<CaseSource::Glance> glances_;
+  std::vector<SlotPreview> previews_;
 };
 
 }  // namespace kerncheck

@@ -10,7 +10,7 @@ void GeneratedCases::learn(TrialRunner& trial_runner) {
   int lost_workers = 0;
   learn_refusals(generator_, [&](const Case& problem) {
     if (lost_workers >= most_lost_workers) return true;
-    const bool accepts = trial_runner.accepts(problem, settings_.algorithm);
+    const bool accepts = !trial_runner.evaluate({.problem = problem, .algorithm = settings_.algorithm}).first.refusal;
     lost_workers += trial_runner.backend().is_fresh() ? 1 : 0;
     return accepts;
   });
@@ -23,10 +23,10 @@ std::optional<Trial> GeneratedCases::fill(SlotRun& result, const Attempt& attemp
   constexpr int64_t most_draws = 5000;
   constexpr size_t most_refusals = 300;
   for (int64_t draw = 0; draw < most_draws && result.refusals.size() < most_refusals; ++draw) {
-    std::optional<Slot> drawn = generator_.draw(result.index, draw);
+    std::optional<Slot> drawn = generator_.draw(result.origin.slot, draw);
     if (!drawn) continue;
     TrialRun run{settings_.applied_to(drawn->trial)};
-    const std::optional<std::string> avoided = triage_.reason_to_avoid(run.trial.problem);
+    const std::optional<std::string> avoided = avoided_.reason_for(run.trial.problem);
     run.outcomes = avoided ? std::vector{Outcome{.refusal = avoided}} : attempt(run.trial);
     if (!run.was_refused()) {
       result.runs.push_back(std::move(run));
@@ -38,18 +38,18 @@ std::optional<Trial> GeneratedCases::fill(SlotRun& result, const Attempt& attemp
 }
 
 SlotRun GeneratedCases::run(TrialRunner& trial_runner, int64_t slot) const {
-  SlotRun result{.index = slot};
+  SlotRun result{{slot}};
   const std::optional<Trial> twin = fill(result, [&](const Trial& trial) { return trial_runner.examine(trial); });
   const auto failed = [](const Outcome& outcome) { return outcome.failure.has_value(); };
-  if (twin && std::ranges::none_of(result.runs.front().outcomes, failed) && !triage_.reason_to_avoid(twin->problem)) {
+  if (twin && std::ranges::none_of(result.runs.front().outcomes, failed) && !avoided_.reason_for(twin->problem)) {
     const Trial trial = settings_.applied_to(*twin);
     result.runs.push_back({trial, trial_runner.examine(trial)});
   }
   return result;
 }
 
-CaseSource::Glance GeneratedCases::glance(TrialRunner& trial_runner, int64_t slot) const {
-  SlotRun result{.index = slot};
+SlotPreview GeneratedCases::preview(TrialRunner& trial_runner, int64_t slot) const {
+  SlotRun result{{slot}};
   const std::optional<Trial> twin = fill(result, [&](const Trial& trial) {
     // `evaluate` tries one algorithm alone, and has no way with large cases.
     const Outcome outcome = trial_runner.evaluate(trial).first;
@@ -57,13 +57,13 @@ CaseSource::Glance GeneratedCases::glance(TrialRunner& trial_runner, int64_t slo
   });
   if (result.runs.empty()) return {};
   const std::optional<Failure>& failure = result.runs.front().outcomes.front().failure;
-  return {result.runs.front().trial.problem.op, failure && failure->kind == FindingKind::timeout,
-          twin ? std::optional(twin->problem.op) : std::nullopt};
+  return {result.runs.front().trial.problem.op, twin ? std::optional(twin->problem.op) : std::nullopt,
+          failure && failure->kind == FindingKind::timeout};
 }
 
 bool GeneratedCases::is_outdated(const SlotRun& run) const {
-  return std::ranges::any_of(
-      run.runs, [&](const TrialRun& one) { return triage_.reason_to_avoid(one.trial.problem).has_value(); });
+  return std::ranges::any_of(run.runs,
+                             [&](const TrialRun& one) { return avoided_.reason_for(one.trial.problem).has_value(); });
 }
 
 }  // namespace kerncheck

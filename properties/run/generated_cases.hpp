@@ -1,7 +1,7 @@
 #pragma once
 
 #include "properties/generate/slots.hpp"
-#include "properties/group/triage.hpp"
+#include "properties/run/avoided_cases.hpp"
 #include "properties/run/case_source.hpp"
 
 namespace kerncheck {
@@ -9,16 +9,15 @@ namespace kerncheck {
 /// Each slot holds the first of its draws that the backend takes, and that case's twin.
 class GeneratedCases : public CaseSource {
  public:
-  /// `triage` says which cases to avoid.
-  GeneratedCases(SlotGenerator generator, TrialSettings settings, const Triage& triage)
-      : generator_(std::move(generator)), settings_(std::move(settings)), triage_(triage) {}
+  GeneratedCases(SlotGenerator generator, TrialSettings settings, const AvoidedCases& avoided)
+      : generator_(std::move(generator)), settings_(std::move(settings)), avoided_(avoided) {}
 
   [[nodiscard]] bool can_draw() const { return !generator_.ops().empty(); }
   /// Narrows the draws to what the backend is seen to take.
   void learn(TrialRunner& trial_runner);
 
   SlotRun run(TrialRunner& trial_runner, int64_t slot) const override;
-  Glance glance(TrialRunner& trial_runner, int64_t slot) const override;
+  SlotPreview preview(TrialRunner& trial_runner, int64_t slot) const override;
   [[nodiscard]] bool is_outdated(const SlotRun& run) const override;
 
  private:
@@ -28,7 +27,7 @@ class GeneratedCases : public CaseSource {
 
   SlotGenerator generator_;
   TrialSettings settings_;
-  const Triage& triage_;
+  const AvoidedCases& avoided_;
 };
 
 }  // namespace kerncheck

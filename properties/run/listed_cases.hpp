@@ -13,7 +13,7 @@ class ListedCases : public CaseSource {
   [[nodiscard]] int64_t size() const { return std::ssize(chosen_); }
 
   SlotRun run(TrialRunner& trial_runner, int64_t slot) const override;
-  Glance glance(TrialRunner& /*trial_runner*/, int64_t slot) const override {
+  SlotPreview preview(TrialRunner& /*trial_runner*/, int64_t slot) const override {
     return {trials_[chosen_[slot]].trial.problem.op};
   }
 

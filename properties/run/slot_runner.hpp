@@ -2,19 +2,12 @@
 
 #include <condition_variable>
 #include <deque>
-#include <functional>
 #include <list>
 #include <thread>
 
 #include "properties/run/case_source.hpp"
 
 namespace kerncheck {
-
-struct SlotRange {
-  int64_t first;
-  int64_t end;
-  int64_t step;
-};
 
 /// Runs slots on one worker or several, and hands them over in order. Each worker gets every n-th slot, so neither what
 /// a worker has seen nor the order of findings depends on timing.
@@ -25,27 +18,29 @@ class SlotRunner {
   SlotRunner(std::deque<TrialRunner>& devices, int64_t jobs, SlotRange slots, const CaseSource& source);
 
   [[nodiscard]] std::optional<int64_t> next_slot() const;
+  /// The run of next_slot. Throws what running it threw.
+  SlotRun take();
 
   /// The trial runner of a slot's device, for experiments. Nothing else uses it while this lives.
-  struct Loan {
+  struct LockedDevice {
     TrialRunner& trial_runner;
     std::unique_lock<std::mutex> lock;
   };
-  /// The run of next_slot. Throws what running it threw.
-  SlotRun take();
   /// For the slot last taken.
-  Loan borrow();
+  LockedDevice lock_device();
 
   /// Stops the workers, and gives the sum of their statistics.
   std::map<std::string, int64_t> finish();
 
  private:
-  struct Lane {
+  /// A thread that runs every n-th slot, ahead of their turn.
+  struct Job {
     /// Null if it has a worker of its own.
     TrialRunner* device = nullptr;
     /// Whoever waits for the device holds the turnstile, so that the other cannot take it again first.
     std::mutex turnstile;
     std::mutex device_mutex;
+    /// For `ready` and `error`.
     std::mutex mutex;
     std::condition_variable_any changed;
     std::deque<SlotRun> ready;
@@ -56,15 +51,14 @@ class SlotRunner {
 
     std::unique_lock<std::mutex> lock_device();
   };
-  void work(Lane& lane, SlotRange slots, const std::stop_token& stop) const;
-  void run_lane(Lane& lane, TrialRunner& trial_runner, SlotRange slots, const std::stop_token& stop) const;
+  void work(Job& job, SlotRange slots, const std::stop_token& stop) const;
 
   TrialRunner& trial_runner_;
-  WorkerCommand command_;
+  /// A copy, as a diagnosis changes the backend's.
   Seconds timeout_;
   SlotRange slots_;
   const CaseSource& source_;
-  std::list<Lane> lanes_;
+  std::list<Job> jobs_;
 };
 
 }  // namespace kerncheck

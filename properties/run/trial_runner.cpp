@@ -97,6 +97,14 @@ std::vector<Outcome> TrialRunner::examine(const Trial& trial) {
   return examine_alone(trial, plan_is_kept, false);
 }
 
+TrialRun TrialRunner::examine_stored(Trial trial) {
+  TrialRun run{trial, examine(trial)};
+  if (!run.was_refused() || trial.algorithm == preferred_algorithm) return run;
+  trial.algorithm = preferred_algorithm;
+  for (Trial& call : trial.earlier_calls) call.algorithm = preferred_algorithm;
+  return {trial, examine(trial)};
+}
+
 std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is_kept, bool keeps_plan) {
   Outcome before_any{.refusal = exceeds_memory(trial)};
   if (before_any.refusal) return {before_any};
@@ -258,8 +266,8 @@ Failure TrialRunner::explain(const Judge& judge, const Judgement& judgement, con
     failure.kind = FindingKind::unwritten_output;
     failure.message = fmt::format("{} was never written", element_name(trial.problem, *first));
   } else if (std::ranges::all_of(*again, is_finite) && shows_poison) {
-    failure.message +=
-        is_conv(trial.problem.op) ? ": the old output was read although beta is 0" : ": the old output was read";
+    failure.message += ": the old output was read";
+    if (!values_of(Attribute::beta, trial.problem).empty()) failure.message += " although beta is 0";
   } else if (!is_integer(dtype)) {
     failure.message += ": perhaps read from outside a tensor, or from workspace that was not set";
   }
@@ -276,10 +284,6 @@ std::pair<Outcome, Values> TrialRunner::evaluate(const Trial& trial) {
   const ProbeOrder order{trial.probe.value_or(Probe::exact), trial.data_seed};
   std::optional<Values> got = run_once(trial.inputs ? *trial.inputs : probe_data(trial.problem, order), false, outcome);
   return {outcome, std::move(got).value_or(Values{})};
-}
-
-bool TrialRunner::accepts(const Case& problem, const std::string& algorithm) {
-  return !evaluate({.problem = problem, .algorithm = algorithm}).first.refusal;
 }
 
 }  // namespace kerncheck

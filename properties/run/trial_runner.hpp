@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "backends/worker/backend.hpp"
 #include "properties/judge/judge.hpp"
 #include "properties/judge/probe_data.hpp"
@@ -42,6 +44,25 @@ struct Outcome {
   Check check = Check::full;
 };
 
+struct TrialRun {
+  Trial trial;
+  std::vector<Outcome> outcomes;
+
+  [[nodiscard]] bool was_refused() const {
+    return std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.refusal.has_value(); });
+  }
+};
+
+/// A trial that failed, and how.
+struct FailingTrial {
+  Trial trial;
+  Outcome outcome;
+
+  [[nodiscard]] const Case& problem() const { return trial.problem; }
+  [[nodiscard]] const Failure& failure() const { return outcome.failure.value(); }
+  [[nodiscard]] FindingKind kind() const { return failure().kind; }
+};
+
 struct TrialRunnerOptions {
   /// Whether a trial that names no probe gets that one too.
   bool non_finite = false;
@@ -59,6 +80,8 @@ class TrialRunner {
 
   /// One outcome for each algorithm that the trial asks for, and always at least one.
   std::vector<Outcome> examine(const Trial& trial);
+  /// If its algorithm is refused, with the backend's choice: it may come from a backend or a version that had others.
+  TrialRun examine_stored(Trial trial);
 
   /// Judges the plan that the backend has now, and keeps it. `run` makes each call.
   Outcome examine_plan(const Trial& trial, const Algorithm& algorithm, std::function<Reply()> run);
@@ -73,9 +96,6 @@ class TrialRunner {
 
   /// The output for the trial's inputs, unjudged. Without one, the outcome says why.
   std::pair<Outcome, Values> evaluate(const Trial& trial);
-
-  /// Whether the backend claims the case, however it then fares.
-  bool accepts(const Case& problem, const std::string& algorithm);
 
   Backend& backend() { return backend_; }
   /// One like this, on another backend.

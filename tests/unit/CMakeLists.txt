@@ -5,7 +5,9 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests
   PRIVATE kerncheck::properties kerncheck::lowering kerncheck::selftest kerncheck::bench GTest::gmock GTest::gtest_main)
-target_compile_definitions(unit_tests PRIVATE KERNCHECK_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+target_compile_definitions(unit_tests
+  PRIVATE KERNCHECK_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data" KERNCHECK_SUPPORT_DIR="${KERNCHECK_SUPPORT_DIR}")
+add_dependencies(unit_tests kerncheck-worker selftest_module)
 # Optimizing the tests would take longer than running them.
 target_compile_options(unit_tests PRIVATE -O0)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
