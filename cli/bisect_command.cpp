@@ -7,9 +7,7 @@
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "core/errors.hpp"
-#include "hunt/bisect/finding_symptom.hpp"
-#include "hunt/bisect/search_report.hpp"
-#include "hunt/bisect/slowdown_symptom.hpp"
+#include "hunt/bisect/search.hpp"
 #include "ops/case_json.hpp"
 #include "reports/atomic_file.hpp"
 
@@ -103,18 +101,18 @@ std::vector<StoredFinding> chosen_findings(const BisectArguments& arguments) {
   return {findings[parse_whole_number("--finding", *arguments.finding, 0, findings.size() - 1)]};
 }
 
-std::unique_ptr<Symptom> chosen_symptom(const BisectArguments& arguments, const Subject& subject,
-                                        const std::vector<StoredFinding>& findings) {
+std::unique_ptr<Criterion> chosen_criterion(const BisectArguments& arguments, const Subject& subject,
+                                            const std::vector<StoredFinding>& findings) {
   if (!arguments.slowdown)
-    return finding_symptom(subject, {findings, passed_on(arguments.case_options), arguments.any_failure});
+    return finding_criterion(subject, {findings, passed_on(arguments.case_options), arguments.any_failure});
   const std::vector<std::string> timing = passed_on(arguments.timing_options);
   if (findings.empty())
-    return slowdown_symptom(subject, {passed_on(arguments.case_options), arguments.threshold, timing});
+    return slowdown_criterion(subject, {passed_on(arguments.case_options), arguments.threshold, timing});
   std::string cases;
   for (const StoredFinding& finding : findings) cases += to_text(case_to_json(finding.trial.problem)) + "\n";
   const std::filesystem::path suite = arguments.order.recipe.logs / "suite.jsonl";
   write_atomically(suite, cases);
-  return slowdown_symptom(subject, {{"--suite=" + suite.string()}, arguments.threshold, timing});
+  return slowdown_criterion(subject, {{"--suite=" + suite.string()}, arguments.threshold, timing});
 }
 
 int run_bisect(BisectArguments& arguments) {
@@ -136,15 +134,15 @@ int run_bisect(BisectArguments& arguments) {
       arguments.logs.empty() ? make_temporary_folder("kerncheck-bisect") : std::filesystem::absolute(arguments.logs);
   check_writable(order.recipe.logs / "git-bisect.log");
 
-  const std::unique_ptr<Symptom> symptom = chosen_symptom(arguments, subject, findings);
+  const std::unique_ptr<Criterion> criterion = chosen_criterion(arguments, subject, findings);
   print_out(fmt::format("looking for the commit that {} the {}, from {} to {}\n", order.seeks_fix ? "fixed" : "brought",
-                        symptom->noun(), (order.seeks_fix ? order.bad : order.good).short_id,
+                        criterion->noun(), (order.seeks_fix ? order.bad : order.good).short_id,
                         (order.seeks_fix ? order.good : order.bad).short_id));
   if (repository.has_uncommitted_changes()) print_out("note: your uncommitted changes are in none of the builds\n");
   const SearchResult result =
-      search_history(repository, order, *symptom, [](const SearchStep& step) { print_out(step_text(step)); });
-  print_out(search_text(order, *symptom, result));
-  if (!arguments.json.empty()) write_atomically(arguments.json, search_json(order, *symptom, result));
+      search_history(repository, order, *criterion, [](const SearchStep& step) { print_out(step_text(step)); });
+  print_out(search_text(order, *criterion, result));
+  if (!arguments.json.empty()) write_atomically(arguments.json, search_json(order, *criterion, result));
   return result.suspects.size() == 1 ? exit_held : exit_nothing_judged;
 }
 

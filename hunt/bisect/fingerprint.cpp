@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <regex>
 
-#include "core/errors.hpp"
+#include "properties/diagnose/circumstance.hpp"
 #include "properties/diagnose/hypotheses.hpp"
-#include "properties/edit/condition.hpp"
 
 namespace kerncheck {
 namespace {
@@ -17,11 +16,7 @@ Outcome outcome_of(TrialRunner& trial_runner, Trial trial, bool is_fresh = true)
   const std::optional<Domain>& domain = trial_runner.backend().description().domain;
   if (domain && !domain->contains(trial.problem)) return {.refusal = domain->exclusion_of(trial.problem)};
   if (is_fresh) trial_runner.backend().refresh_worker();
-  Outcome outcome = trial_runner.examine(trial).front();
-  if (!outcome.refusal || trial.algorithm == preferred_algorithm) return outcome;
-  trial.algorithm = preferred_algorithm;
-  for (Trial& call : trial.earlier_calls) call.algorithm = preferred_algorithm;
-  return trial_runner.examine(trial).front();
+  return trial_runner.examine_stored(std::move(trial)).outcomes.front();
 }
 
 bool holds_up(const Outcome& outcome) { return !outcome.failure && !outcome.refusal; }
@@ -50,25 +45,12 @@ bool gives(const Trial& trial, const Outcome& outcome, const Values& values) {
   return has_values(outcome) && outcome.failure->got.size() == values.size() && could_be({trial, outcome}, values);
 }
 
-Trial on_any_data(Trial trial, Case problem) {
-  trial.problem = std::move(problem);
-  trial.inputs.reset();
-  trial.expected.reset();
-  trial.probe.reset();
-  return trial;
-}
-
 std::vector<Trial> controls_of(TrialRunner& trial_runner, const StoredFinding& finding) {
   std::vector<Trial> controls;
-  for (const std::string& need : finding.needs) {
-    std::vector<Case> cases;
-    try {
-      cases = Condition(need).cases_without(finding.trial.problem);
-    } catch (const InputError&) {
-      continue;  // A circumstance, such as "several tries".
-    }
+  for (const Condition& need : conditions_among(finding.needs)) {
+    const std::vector<Case> cases = need.cases_without(finding.trial.problem);
     if (cases.empty()) continue;
-    Trial control = on_any_data(finding.trial, cases.front());
+    Trial control = with_open_data(finding.trial, cases.front());
     if (holds_up(outcome_of(trial_runner, control, false))) controls.push_back(std::move(control));
   }
   return controls;
@@ -76,14 +58,14 @@ std::vector<Trial> controls_of(TrialRunner& trial_runner, const StoredFinding& f
 
 }  // namespace
 
-Fingerprint::Witness::Witness(TrialRunner& trial_runner, Trial to_run)
+Fingerprint::RecordedRun::RecordedRun(TrialRunner& trial_runner, Trial to_run)
     : trial(std::move(to_run)), outcome(outcome_of(trial_runner, trial)) {
   // An intermittent fault may be wrong in the same way twice, and then in another.
   if (has_values(outcome) && trial.rounds == 1 && !trial.concurrent)
     repeats = gives(trial, outcome_of(trial_runner, trial), outcome.failure->got);
 }
 
-bool Fingerprint::Witness::matches(const Outcome& other) const {
+bool Fingerprint::RecordedRun::matches(const Outcome& other) const {
   if (!outcome.failure) return outcome.refusal && other.refusal;
   if (!other.failure || other.failure->kind != outcome.failure->kind) return false;
   if (repeats) return gives(trial, other, outcome.failure->got);
@@ -98,28 +80,28 @@ bool Fingerprint::Witness::matches(const Outcome& other) const {
 }
 
 std::optional<Fingerprint> Fingerprint::take(TrialRunner& trial_runner, const StoredFinding& finding) {
-  const Witness own(trial_runner, finding.trial);
+  const RecordedRun own(trial_runner, finding.trial);
   if (!own.outcome.failure) return std::nullopt;
   Fingerprint print;
-  print.witnesses_.push_back(own);
+  print.runs_.push_back(own);
   if (own.repeats) {
-    Trial rounding = on_any_data(finding.trial, finding.trial.problem);
+    Trial rounding = with_open_data(finding.trial, finding.trial.problem);
     rounding.probe = Probe::rounding;
-    Witness second(trial_runner, rounding);
-    if (second.repeats) print.witnesses_.push_back(std::move(second));
+    RecordedRun second(trial_runner, rounding);
+    if (second.repeats) print.runs_.push_back(std::move(second));
   } else {
     print.controls_ = controls_of(trial_runner, finding);
   }
   if (own.repeats && finding.original && *finding.original != finding.trial.problem &&
       finding.trial.earlier_calls.empty()) {
-    Witness original(trial_runner, on_any_data(finding.trial, *finding.original));
+    RecordedRun original(trial_runner, with_open_data(finding.trial, *finding.original));
     if (original.repeats) print.original_ = std::move(original);
   }
   return print;
 }
 
 bool Fingerprint::agrees_with(const StoredFinding& recorded) const {
-  const Witness& own = witnesses_.front();
+  const RecordedRun& own = runs_.front();
   if (!recorded.kind) return true;
   if (!may_sharpen_to(*recorded.kind, own.outcome.failure->kind)) return false;
   const bool is_comparable = own.repeats && recorded.kind == FindingKind::wrong_result && !recorded.got.empty() &&
@@ -127,50 +109,50 @@ bool Fingerprint::agrees_with(const StoredFinding& recorded) const {
   return !is_comparable || gives(own.trial, own.outcome, recorded.got);
 }
 
-std::string Fingerprint::description() const { return outcome_text(witnesses_.front().outcome); }
+std::string Fingerprint::description() const { return outcome_text(runs_.front().outcome); }
 
 bool Fingerprint::is_present(TrialRunner& trial_runner, const Outcome& first) const {
-  const auto shows = [&](const Witness& witness) { return witness.matches(outcome_of(trial_runner, witness.trial)); };
+  const auto shows = [&](const RecordedRun& run) { return run.matches(outcome_of(trial_runner, run.trial)); };
   // With no values to go by, a commit that crashes on everything would look the same.
   const auto fails_alike = [&](const Trial& control) {
     const Outcome outcome = outcome_of(trial_runner, control, false);
     return outcome.failure && outcome.failure->kind == first.failure->kind;
   };
-  return witnesses_.front().matches(first) && std::all_of(witnesses_.begin() + 1, witnesses_.end(), shows) &&
+  return runs_.front().matches(first) && std::all_of(runs_.begin() + 1, runs_.end(), shows) &&
          std::ranges::none_of(controls_, fails_alike);
 }
 
 Observation Fingerprint::learn_absence(TrialRunner& trial_runner) {
-  const Witness own(trial_runner, witnesses_.front().trial);
+  const RecordedRun own(trial_runner, runs_.front().trial);
   if (original_ && outcome_of(trial_runner, original_->trial).failure) original_.reset();
-  if (is_present(trial_runner, own.outcome)) return {Sighting::present, outcome_text(own.outcome)};
-  if (holds_up(own.outcome)) return {Sighting::absent, outcome_text(own.outcome)};
+  if (is_present(trial_runner, own.outcome)) return {CommitVerdict::bad, outcome_text(own.outcome)};
+  if (holds_up(own.outcome)) return {CommitVerdict::good, outcome_text(own.outcome)};
   // A failure with no values says nothing of what the kernel would have computed.
   if (own.outcome.failure && !own.repeats)
-    return {Sighting::unknown, "the case fails in another way: " + outcome_text(own.outcome)};
+    return {CommitVerdict::skip, "the case fails in another way: " + outcome_text(own.outcome)};
   // Its values on the finding's own few numbers may be the fault's by chance.
-  at_good_end_ = own.repeats ? Witness(trial_runner, witnesses_.back().trial) : own;
-  return {Sighting::absent, (own.repeats ? "the case fails in another way: " : "") + outcome_text(own.outcome)};
+  at_good_end_ = own.repeats ? RecordedRun(trial_runner, runs_.back().trial) : own;
+  return {CommitVerdict::good, (own.repeats ? "the case fails in another way: " : "") + outcome_text(own.outcome)};
 }
 
 Observation Fingerprint::compare(TrialRunner& trial_runner) const {
-  const Outcome first = outcome_of(trial_runner, witnesses_.front().trial);
-  if (holds_up(first)) return {Sighting::absent, outcome_text(first)};
-  if (is_present(trial_runner, first)) return {Sighting::present, outcome_text(first)};
+  const Outcome first = outcome_of(trial_runner, runs_.front().trial);
+  if (holds_up(first)) return {CommitVerdict::good, outcome_text(first)};
+  if (is_present(trial_runner, first)) return {CommitVerdict::bad, outcome_text(first)};
   if (at_good_end_ && at_good_end_->matches(outcome_of(trial_runner, at_good_end_->trial)))
-    return {Sighting::absent, "as at the good end, " + outcome_text(first)};
+    return {CommitVerdict::good, "as at the good end, " + outcome_text(first)};
   if (original_) {
     const Outcome larger = outcome_of(trial_runner, original_->trial);
-    if (holds_up(larger)) return {Sighting::absent, "the case that it was first seen on passes"};
+    if (holds_up(larger)) return {CommitVerdict::good, "the case that it was first seen on passes"};
     if (original_->matches(larger))
-      return {Sighting::present, "on the case that it was first seen on, " + outcome_text(larger)};
+      return {CommitVerdict::bad, "on the case that it was first seen on, " + outcome_text(larger)};
   }
-  return {Sighting::unknown, (first.failure ? "the case fails in another way: " : "") + outcome_text(first)};
+  return {CommitVerdict::skip, (first.failure ? "the case fails in another way: " : "") + outcome_text(first)};
 }
 
 Observation Fingerprint::any_failure(TrialRunner& trial_runner) const {
-  const Outcome outcome = outcome_of(trial_runner, witnesses_.front().trial);
-  return {outcome.failure ? Sighting::present : Sighting::absent, outcome_text(outcome)};
+  const Outcome outcome = outcome_of(trial_runner, runs_.front().trial);
+  return {outcome.failure ? CommitVerdict::bad : CommitVerdict::good, outcome_text(outcome)};
 }
 
 }  // namespace kerncheck

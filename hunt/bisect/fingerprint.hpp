@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hunt/bisect/symptom.hpp"
+#include "hunt/bisect/criterion.hpp"
 #include "hunt/stored_finding.hpp"
 #include "properties/run/trial_runner.hpp"
 
@@ -26,25 +26,25 @@ class Fingerprint {
 
  private:
   /// A trial, and what became of it.
-  struct Witness {
+  struct RecordedRun {
     Trial trial;
     Outcome outcome;
     /// Whether it gave the same wrong values twice, as one that reads stray memory may not.
     bool repeats = false;
 
-    Witness(TrialRunner& trial_runner, Trial to_run);
+    RecordedRun(TrialRunner& trial_runner, Trial to_run);
     [[nodiscard]] bool matches(const Outcome& other) const;
   };
 
   [[nodiscard]] bool is_present(TrialRunner& trial_runner, const Outcome& first) const;
 
   /// The finding's own trial, and then its case on data that no two mistakes share by chance.
-  std::vector<Witness> witnesses_;
+  std::vector<RecordedRun> runs_;
   /// Cases that each lack one thing that the fault needs, and so pass.
   std::vector<Trial> controls_;
   /// The case that it was first seen on, for where another fault covers the shrunk one.
-  std::optional<Witness> original_;
-  std::optional<Witness> at_good_end_;
+  std::optional<RecordedRun> original_;
+  std::optional<RecordedRun> at_good_end_;
 };
 
 }  // namespace kerncheck

@@ -20,6 +20,17 @@ struct Build {
   [[nodiscard]] std::filesystem::path file(std::string_view suffix) const { return log_stem.string().append(suffix); }
 };
 
+/// Makes a folder the current one while it lives.
+class CurrentFolder {
+ public:
+  explicit CurrentFolder(const std::filesystem::path& folder) { std::filesystem::current_path(folder); }
+  ~CurrentFolder() { std::filesystem::current_path(before_, ignored_); }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::current_path();
+  std::error_code ignored_;
+};
+
 struct BuildRecipe {
   /// For `sh -c`. Empty if there is nothing to build.
   std::string command;

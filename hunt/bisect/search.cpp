@@ -28,11 +28,11 @@ std::string last_lines_of(const std::filesystem::path& log) {
 
 class Bisection {
  public:
-  Bisection(const Repository& repository, const SearchOrder& order, Symptom& symptom,
+  Bisection(const Repository& repository, const SearchOrder& order, Criterion& criterion,
             const std::function<void(const SearchStep&)>& tell)
       : repository_(repository),
         order_(order),
-        symptom_(symptom),
+        criterion_(criterion),
         tell_(tell),
         tree_(repository, order.recipe, order.bad),
         oldest_new_(order.seeks_fix ? order.good.id : order.bad.id),
@@ -63,15 +63,12 @@ class Bisection {
   }
 
   void verify_ends() {
-    symptom_.verify(
+    criterion_.verify(
         {.build_bad = [&] { return build_end(tree_, "--bad", order_.bad); },
          .build_good = [&] { return build_end(tree_, "--good", order_.good); },
          .build_good_to_keep =
              [&] { return build_end(kept_.emplace(repository_, order_.recipe, order_.good), "--good", order_.good); },
-         .tell =
-             [&](const Commit& commit, const Observation& seen) {
-               record({commit, seen});
-             }});
+         .tell = [&](const SearchStep& step) { record(step); }});
   }
 
   void record(SearchStep step) {
@@ -90,14 +87,14 @@ class Bisection {
   void try_commit(const Commit& commit) {
     Observation seen;
     try {
-      seen = symptom_.observe(tree_.build(commit));
+      seen = criterion_.observe(tree_.build(commit));
     } catch (const Untestable& error) {
       seen.remark = error.what();
     }
     record({commit, seen});
     std::string term = "skip";
-    if (seen.sighting != Sighting::unknown)
-      term = (seen.sighting == Sighting::present) == order_.seeks_fix ? "old" : "new";
+    if (seen.verdict != CommitVerdict::skip)
+      term = (seen.verdict == CommitVerdict::bad) == order_.seeks_fix ? "old" : "new";
     if (term == "old") olds_.push_back(commit.id);
     if (term == "new") oldest_new_ = commit.id;
     // It also exits with an error when only skipped commits are left, which `suspects` tells from a real one.
@@ -120,13 +117,13 @@ class Bisection {
     throw InputError(fmt::format(
         "the two ends are on different branches, and where those part ({}) the {} is {} there; to find what {} it, "
         "give that commit as {}",
-        fork.title(), symptom_.noun(), order_.seeks_fix ? "not" : "already", order_.seeks_fix ? "brought" : "fixed",
+        fork.title(), criterion_.noun(), order_.seeks_fix ? "not" : "already", order_.seeks_fix ? "brought" : "fixed",
         order_.seeks_fix ? "--good, without --fix" : "--bad"));
   }
 
   const Repository& repository_;
   const SearchOrder& order_;
-  Symptom& symptom_;
+  Criterion& criterion_;
   const std::function<void(const SearchStep&)>& tell_;
   ScratchTree tree_;
   std::optional<ScratchTree> kept_;
@@ -138,9 +135,9 @@ class Bisection {
 
 }  // namespace
 
-SearchResult search_history(const Repository& repository, const SearchOrder& order, Symptom& symptom,
+SearchResult search_history(const Repository& repository, const SearchOrder& order, Criterion& criterion,
                             const std::function<void(const SearchStep&)>& tell) {
-  return Bisection(repository, order, symptom, tell).run();
+  return Bisection(repository, order, criterion, tell).run();
 }
 
 }  // namespace kerncheck

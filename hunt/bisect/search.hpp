@@ -1,22 +1,16 @@
 #pragma once
 
-#include "hunt/bisect/symptom.hpp"
+#include "hunt/bisect/criterion.hpp"
 
 namespace kerncheck {
 
 struct SearchOrder {
-  /// Without and with the symptom.
   Commit good;
   Commit bad;
-  /// Whether the symptom went away, so that `bad` is the older.
+  /// Whether `bad` is the older, and the commit that mended it is looked for.
   bool seeks_fix = false;
   bool first_parent = false;
   BuildRecipe recipe;
-};
-
-struct SearchStep {
-  Commit commit;
-  Observation observation;
 };
 
 struct SearchResult {
@@ -29,7 +23,14 @@ struct SearchResult {
 
 /// Drives `git bisect` in a scratch worktree, and tells each step as it is made. Throws InputError if an end is not
 /// what the order says.
-SearchResult search_history(const Repository& repository, const SearchOrder& order, Symptom& symptom,
+SearchResult search_history(const Repository& repository, const SearchOrder& order, Criterion& criterion,
                             const std::function<void(const SearchStep&)>& tell);
+
+std::string step_text(const SearchStep& step);
+
+/// The criterion's explanation, and the commit or the range.
+std::string search_text(const SearchOrder& order, const Criterion& criterion, const SearchResult& result);
+
+std::string search_json(const SearchOrder& order, const Criterion& criterion, const SearchResult& result);
 
 }  // namespace kerncheck

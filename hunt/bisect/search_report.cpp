@@ -1,18 +1,12 @@
-#include "hunt/bisect/search_report.hpp"
-
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "core/json.hpp"
+#include "hunt/bisect/search.hpp"
 
 namespace kerncheck {
 namespace {
-
-std::string_view verdict_word(Sighting sighting) {
-  if (sighting == Sighting::unknown) return "skip";
-  return sighting == Sighting::present ? "bad" : "good";
-}
 
 std::string_view sought_commit(const SearchOrder& order) {
   return order.seeks_fix ? "the first fixed commit" : "the first bad commit";
@@ -21,12 +15,12 @@ std::string_view sought_commit(const SearchOrder& order) {
 }  // namespace
 
 std::string step_text(const SearchStep& step) {
-  return fmt::format("{:<5} {}\n      {}\n", verdict_word(step.observation.sighting), step.commit.title(),
+  return fmt::format("{:<5} {}\n      {}\n", name_of(step.observation.verdict), step.commit.title(),
                      step.observation.remark);
 }
 
-std::string search_text(const SearchOrder& order, const Symptom& symptom, const SearchResult& result) {
-  std::string text = fmt::format("\n{}\nlogs: {}\n", symptom.explanation(), order.recipe.logs.string());
+std::string search_text(const SearchOrder& order, const Criterion& criterion, const SearchResult& result) {
+  std::string text = fmt::format("\n{}\nlogs: {}\n", criterion.explanation(), order.recipe.logs.string());
   const Commit& first = result.suspects.front();
   if (result.suspects.size() == 1) {
     return text + fmt::format("FOUND  {} is {}\n       {} ({}, {})\n", sought_commit(order), first.id, first.subject,
@@ -36,15 +30,15 @@ std::string search_text(const SearchOrder& order, const Symptom& symptom, const 
       fmt::format("OPEN  skipped commits leave {} that could be {}:\n", result.suspects.size(), sought_commit(order));
   for (const Commit& commit : result.suspects) {
     const std::string why = commit.id == first.id ? fmt::format("the first that {} the {}",
-                                                                order.seeks_fix ? "lacks" : "shows", symptom.noun())
+                                                                order.seeks_fix ? "lacks" : "shows", criterion.noun())
                                                   : "skipped";
     text += fmt::format("      {} {} ({})\n", commit.id, commit.subject, why);
   }
   return text;
 }
 
-std::string search_json(const SearchOrder& order, const Symptom& symptom, const SearchResult& result) {
-  Json object{{"symptom", symptom.noun()},
+std::string search_json(const SearchOrder& order, const Criterion& criterion, const SearchResult& result) {
+  Json object{{"symptom", criterion.noun()},
               {"fix", order.seeks_fix},
               {"good", order.good.id},
               {"bad", order.bad.id},
@@ -53,10 +47,10 @@ std::string search_json(const SearchOrder& order, const Symptom& symptom, const 
   for (const auto& [commit, observation] : result.steps) {
     object["steps"].push_back({{"commit", commit.id},
                                {"subject", commit.subject},
-                               {"verdict", verdict_word(observation.sighting)},
+                               {"verdict", name_of(observation.verdict)},
                                {"remark", observation.remark}});
   }
-  object["report"] = symptom.report().string();
+  object["report"] = criterion.report().string();
   object["logs"] = order.recipe.logs.string();
   return to_text(object, 2) + "\n";
 }

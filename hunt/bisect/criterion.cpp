@@ -1,4 +1,4 @@
-#include "hunt/bisect/symptom.hpp"
+#include "hunt/bisect/criterion.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "hunt/bisect/slowdown_symptom.hpp"
+#include "hunt/bisect/criterion.hpp"
 
 #include <fmt/format.h>
 
@@ -43,9 +43,10 @@ std::string untimed_reason(const Json& report) {
   return "nothing was timed";
 }
 
-class SlowdownSymptom : public Symptom {
+class SlowdownCriterion : public Criterion {
  public:
-  SlowdownSymptom(Subject subject, SlowdownSearch search) : subject_(std::move(subject)), search_(std::move(search)) {}
+  SlowdownCriterion(Subject subject, SlowdownSearch search)
+      : subject_(std::move(subject)), search_(std::move(search)) {}
 
   [[nodiscard]] std::string_view noun() const override { return "slowdown"; }
   [[nodiscard]] std::string explanation() const override { return explanation_; }
@@ -77,8 +78,8 @@ class SlowdownSymptom : public Symptom {
         "  case    {}\n",
         worst.at("name").get<std::string>(), 1e3 * worst.at("against_seconds").get<double>(),
         1e3 * worst.at("seconds").get<double>(), ratio.text(), dividing_ratio_, suite_.string());
-    ends.tell(bad.commit, {Sighting::present, ratio.text()});
-    ends.tell(good.commit, {Sighting::absent, "kept, to time the others against"});
+    ends.tell({bad.commit, {CommitVerdict::bad, ratio.text()}});
+    ends.tell({good.commit, {CommitVerdict::good, "kept, to time the others against"}});
   }
 
   Observation observe(const Build& build) override {
@@ -87,10 +88,10 @@ class SlowdownSymptom : public Symptom {
       // The threshold also tells bench how precisely it need time.
       const Json report = timed(build, {"--suite=" + suite_.string(),
                                         fmt::format("--threshold={:f}%", 100 * std::min(1.0, dividing_ratio_ - 1))});
-      if (report.at("comparisons").empty()) return {Sighting::unknown, "it was not timed: " + untimed_reason(report)};
+      if (report.at("comparisons").empty()) return {CommitVerdict::skip, "it was not timed: " + untimed_reason(report)};
       const TimeRatio ratio(report.at("comparisons").front());
-      if (ratio.low > dividing_ratio_) return {Sighting::present, ratio.text()};
-      if (ratio.high < dividing_ratio_) return {Sighting::absent, ratio.text()};
+      if (ratio.low > dividing_ratio_) return {CommitVerdict::bad, ratio.text()};
+      if (ratio.high < dividing_ratio_) return {CommitVerdict::good, ratio.text()};
       seen.remark = fmt::format("too noisy to tell from {:.3g} times: {}", dividing_ratio_, ratio.text());
     }
     return seen;
@@ -120,18 +121,13 @@ class SlowdownSymptom : public Symptom {
   [[nodiscard]] std::string launcher(const Build& build) const {
     namespace fs = std::filesystem;
     std::string script = fmt::format("#!/bin/sh\ncd {} && exec", shell_word(build.folder.string()));
-    const fs::path before = fs::current_path();
-    std::string failure;
-    fs::current_path(build.folder);
     try {
+      const CurrentFolder folder(build.folder);
       for (const std::string& word : locate_backend(subject_.backend, subject_.environment).arguments)
         script += " " + shell_word(word);
     } catch (const std::runtime_error& error) {
-      failure = error.what();
+      throw Untestable(fmt::format("the backend of {} does not load: {}", build.commit.short_id, error.what()));
     }
-    fs::current_path(before);
-    if (!failure.empty())
-      throw Untestable(fmt::format("the backend of {} does not load: {}", build.commit.short_id, failure));
     const fs::path path = build.file("-worker");
     write_atomically(path, script + "\n");
     fs::permissions(path, fs::perms::owner_exec, fs::perm_options::add);
@@ -161,8 +157,8 @@ class SlowdownSymptom : public Symptom {
 
 }  // namespace
 
-std::unique_ptr<Symptom> slowdown_symptom(Subject subject, SlowdownSearch search) {
-  return std::make_unique<SlowdownSymptom>(std::move(subject), std::move(search));
+std::unique_ptr<Criterion> slowdown_criterion(Subject subject, SlowdownSearch search) {
+  return std::make_unique<SlowdownCriterion>(std::move(subject), std::move(search));
 }
 
 }  // namespace kerncheck

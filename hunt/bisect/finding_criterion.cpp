@@ -1,4 +1,4 @@
-#include "hunt/bisect/finding_symptom.hpp"
+#include "hunt/bisect/criterion.hpp"
 
 #include <fmt/format.h>
 
@@ -12,46 +12,28 @@
 namespace kerncheck {
 namespace {
 
-/// The subject's backend, started in a build's folder. That stays the current one, as a worker may be started again.
-class StartedBuild {
- public:
-  StartedBuild(const Build& build, const Subject& subject) {
-    std::filesystem::current_path(build.folder);
-    const auto refuse = [&](const std::string& cause) {
-      const std::filesystem::path log = build.file("-load.log");
-      write_atomically(log, cause + "\n");
-      return Untestable(
-          fmt::format("its backend does not load: {}; see {}", cause.substr(0, cause.find('\n')), log.string()));
-    };
-    try {
-      backend_ = std::make_unique<Backend>(locate_backend(subject.backend, subject.environment), subject.timeout);
-    } catch (const InputError& error) {
-      throw refuse(error.what());
-    } catch (const BackendUnavailable& error) {
-      throw refuse(error.what());
-    }
+/// Calls `use` on the backend, started in a build's folder. That stays the current one, as a worker may start again.
+void with_backend(const Build& build, const Subject& subject, const std::function<void(TrialRunner&)>& use) {
+  const CurrentFolder folder(build.folder);
+  std::optional<Backend> backend;
+  const auto refuse = [&](const std::string& cause) {
+    const std::filesystem::path log = build.file("-load.log");
+    write_atomically(log, cause + "\n");
+    return Untestable(
+        fmt::format("its backend does not load: {}; see {}", cause.substr(0, cause.find('\n')), log.string()));
+  };
+  try {
+    backend.emplace(locate_backend(subject.backend, subject.environment), subject.timeout);
+    TrialRunner trial_runner(*backend, {});
+    use(trial_runner);
+  } catch (const InputError& error) {
+    if (backend) throw;
+    throw refuse(error.what());
+  } catch (const BackendUnavailable& error) {
+    if (backend) throw Untestable(fmt::format("its backend could not be started again: {}", error.what()));
+    throw refuse(error.what());
   }
-
-  template <class Use>
-  auto with_trial_runner(Use use) {
-    try {
-      TrialRunner trial_runner(*backend_, {});
-      return use(trial_runner);
-    } catch (const BackendUnavailable& error) {
-      throw Untestable(fmt::format("its backend could not be started again: {}", error.what()));
-    }
-  }
-
- private:
-  struct WayBack {
-    std::filesystem::path folder = std::filesystem::current_path();
-    ~WayBack() {
-      std::error_code ignored;
-      std::filesystem::current_path(folder, ignored);
-    }
-  } way_back_;
-  std::unique_ptr<Backend> backend_;
-};
+}
 
 /// The first finding in what `replay` printed: its heading, and the indented lines after it.
 std::string printed_finding(const std::string& output) {
@@ -60,33 +42,35 @@ std::string printed_finding(const std::string& output) {
   return output.substr(start + 1, output.find("\n\n", start + 1) - start);
 }
 
-class FindingSymptom : public Symptom {
+class FindingCriterion : public Criterion {
  public:
-  FindingSymptom(Subject subject, FindingSearch search) : subject_(std::move(subject)), search_(std::move(search)) {}
+  FindingCriterion(Subject subject, FindingSearch search) : subject_(std::move(subject)), search_(std::move(search)) {}
 
   [[nodiscard]] std::string_view noun() const override { return "finding"; }
-  [[nodiscard]] std::string explanation() const override { return leads_.front().text + others_; }
-  [[nodiscard]] std::filesystem::path report() const override { return leads_.front().report; }
+  [[nodiscard]] std::string explanation() const override { return confirmed_.front().text + others_; }
+  [[nodiscard]] std::filesystem::path report() const override { return confirmed_.front().report; }
 
   void verify(const Ends& ends) override {
     const Build bad = ends.build_bad();
     study_bad_end(bad);
     const Build good = ends.build_good();
     const Observation at_good_end = study_good_end(good);
-    ends.tell(bad.commit, {Sighting::present, leads_.front().print.description()});
-    ends.tell(good.commit, at_good_end);
+    ends.tell({bad.commit, {CommitVerdict::bad, confirmed_.front().print.description()}});
+    ends.tell({good.commit, at_good_end});
   }
 
   Observation observe(const Build& build) override {
-    const Fingerprint& print = leads_.front().print;
-    return StartedBuild(build, subject_).with_trial_runner([&](TrialRunner& trial_runner) {
-      return search_.counts_any_failure ? print.any_failure(trial_runner) : print.compare(trial_runner);
+    const Fingerprint& print = confirmed_.front().print;
+    Observation seen;
+    with_backend(build, subject_, [&](TrialRunner& trial_runner) {
+      seen = search_.counts_any_failure ? print.any_failure(trial_runner) : print.compare(trial_runner);
     });
+    return seen;
   }
 
  private:
   /// A finding that the bad end has.
-  struct Lead {
+  struct ConfirmedFinding {
     Fingerprint print;
     std::string text;
     std::filesystem::path report;
@@ -107,8 +91,8 @@ class FindingSymptom : public Symptom {
                                  bad.commit.title()));
   }
 
-  /// Adds a lead, or says why not.
-  std::string follow(const Build& bad, const StoredFinding& candidate, size_t number) {
+  /// Adds it to the confirmed findings, or says why not.
+  std::string confirm(const Build& bad, const StoredFinding& candidate, size_t number) {
     const std::string trial = bad.file(fmt::format("-trial-{}.json", number));
     const std::string report = bad.file(fmt::format("-finding-{}.json", number));
     write_atomically(trial, to_text(trial_to_json(candidate.trial)) + "\n");
@@ -116,16 +100,14 @@ class FindingSymptom : public Symptom {
     std::vector<StoredFinding> diagnosed = read_findings(report);
     if (diagnosed.empty()) return "the case passes there";
     if (candidate.original) diagnosed.front().original = candidate.original;
-    const std::optional<Fingerprint> print =
-        StartedBuild(bad, subject_).with_trial_runner([&](TrialRunner& trial_runner) {
-          return Fingerprint::take(trial_runner, diagnosed.front());
-        });
+    std::optional<Fingerprint> print;
+    with_backend(bad, subject_, [&](TrialRunner& runner) { print = Fingerprint::take(runner, diagnosed.front()); });
     if (!print) return "the case failed there once, and then passed, so it cannot guide a search";
     if (!search_.counts_any_failure && !print->agrees_with(candidate)) {
       return fmt::format("the case fails there in another way ({}); with --any-failure that counts too",
                          print->description());
     }
-    leads_.push_back({*print, printed_finding(replayed.output), report});
+    confirmed_.push_back({*print, printed_finding(replayed.output), report});
     return "";
   }
 
@@ -138,26 +120,26 @@ class FindingSymptom : public Symptom {
     }
     for (size_t i = 0; i < search_.candidates.size(); ++i) {
       try {
-        objection = follow(bad, search_.candidates[i], i);
+        objection = confirm(bad, search_.candidates[i], i);
       } catch (const Untestable& error) {
         objection = error.what();
       }
     }
-    if (leads_.empty())
+    if (confirmed_.empty())
       throw InputError(fmt::format("--bad ({}) does not show the finding: {}", bad.commit.title(), objection));
   }
 
-  /// Keeps the leads that the good end lacks.
+  /// Keeps the confirmed findings that the good end lacks.
   Observation study_good_end(const Build& good) {
-    std::vector<Lead> lacking;
+    std::vector<ConfirmedFinding> lacking;
     Observation told;
     try {
-      StartedBuild(good, subject_).with_trial_runner([&](TrialRunner& trial_runner) {
-        for (Lead& lead : leads_) {
-          const Observation seen = search_.counts_any_failure ? lead.print.any_failure(trial_runner)
-                                                              : lead.print.learn_absence(trial_runner);
+      with_backend(good, subject_, [&](TrialRunner& trial_runner) {
+        for (ConfirmedFinding& finding : confirmed_) {
+          const Observation seen = search_.counts_any_failure ? finding.print.any_failure(trial_runner)
+                                                              : finding.print.learn_absence(trial_runner);
           if (lacking.empty()) told = seen;
-          if (seen.sighting == Sighting::absent) lacking.push_back(std::move(lead));
+          if (seen.verdict == CommitVerdict::good) lacking.push_back(std::move(finding));
         }
       });
     } catch (const Untestable& error) {
@@ -165,26 +147,26 @@ class FindingSymptom : public Symptom {
     }
     if (lacking.empty()) {
       throw InputError(fmt::format("--good ({}) {}: {}", good.commit.title(),
-                                   told.sighting == Sighting::present ? "has the finding too" : "cannot be tested",
+                                   told.verdict == CommitVerdict::bad ? "has the finding too" : "cannot be tested",
                                    told.remark));
     }
-    leads_ = std::move(lacking);
-    for (size_t i = 1; i < leads_.size(); ++i)
-      others_ +=
-          fmt::format("another finding that only --bad has, for a search of its own: {}\n", leads_[i].report.string());
+    confirmed_ = std::move(lacking);
+    for (size_t i = 1; i < confirmed_.size(); ++i)
+      others_ += fmt::format("another finding that only --bad has, for a search of its own: {}\n",
+                             confirmed_[i].report.string());
     return told;
   }
 
   Subject subject_;
   FindingSearch search_;
-  std::vector<Lead> leads_;
+  std::vector<ConfirmedFinding> confirmed_;
   std::string others_;
 };
 
 }  // namespace
 
-std::unique_ptr<Symptom> finding_symptom(Subject subject, FindingSearch search) {
-  return std::make_unique<FindingSymptom>(std::move(subject), std::move(search));
+std::unique_ptr<Criterion> finding_criterion(Subject subject, FindingSearch search) {
+  return std::make_unique<FindingCriterion>(std::move(subject), std::move(search));
 }
 
 }  // namespace kerncheck
