@@ -8,6 +8,7 @@ option(KERNCHECK_CUDA "Build the cuda backend, if the CUDA toolkit is found" ON)
 option(KERNCHECK_FUZZ "Build the libFuzzer program; ci/fuzz sets this" OFF)
 option(KERNCHECK_WERROR "Treat warnings as errors" OFF)
 option(KERNCHECK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KERNCHECK_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #define KERNCHECK_DISPATCHED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define KERNCHECK_DISPATCHED
