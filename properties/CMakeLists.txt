@@ -10,13 +10,14 @@ kerncheck_library(properties
     group/fault_groups.cpp group/match.cpp group/triage.cpp
     report/corpus_results.cpp report/shards.cpp report/tally.cpp
     known/known_list.cpp known/version_range.cpp
-    generate/chooser.cpp generate/draw.cpp generate/draw_conv.cpp generate/draw_dtypes.cpp generate/draw_fft.cpp
-    generate/draw_storage.cpp generate/layers.cpp generate/long_axes.cpp generate/recipe.cpp generate/refusals.cpp
+    generate/chooser.cpp generate/draw.cpp generate/draw_storage.cpp generate/features.cpp generate/refusals.cpp
     generate/slots.cpp generate/twin.cpp
-    diagnose/complexity.cpp diagnose/diagnose.cpp diagnose/error_places.cpp diagnose/hypotheses.cpp
+    diagnose/diagnose.cpp diagnose/error_places.cpp diagnose/hypotheses.cpp
     diagnose/isolate.cpp diagnose/experiments.cpp diagnose/needs.cpp diagnose/precision.cpp diagnose/shrink.cpp
     diagnose/smaller_cases.cpp
-    large/contraction.cpp large/conv_window.cpp large/large_conv.cpp large/large_fft.cpp large/large_probes.cpp
-    large/large_run.cpp large/rows.cpp large/seeded_arena.cpp
+    large/contraction.cpp large/large_probes.cpp large/large_run.cpp large/rows.cpp large/seeded_arena.cpp
+    strategy.cpp
+    conv/conv_window.cpp conv/draw_conv.cpp conv/drawing.cpp conv/explaining.cpp conv/large_conv.cpp conv/shrinking.cpp
+    fft/drawing.cpp fft/explaining.cpp fft/large_fft.cpp fft/shrinking.cpp
   USES kerncheck::reference kerncheck::backend kerncheck::suites rapidcheck)
 set_source_files_properties(large/rows.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math")

@@ -1,83 +1,54 @@
 #include "properties/coverage.hpp"
 
 #include <algorithm>
+#include <set>
 
-#include "ops/geometry.hpp"
 #include "properties/edit/condition.hpp"
+#include "properties/strategy.hpp"
 
 namespace kerncheck {
 namespace {
 
-using OpFilter = bool (*)(Op);
-
 struct Feature {
   std::string text;
-  OpFilter suits;
-  /// No case has two features of one family. Empty for none.
-  std::string_view family;
+  std::string_view group;
   std::function<bool(const Case&)> holds;
+  std::set<Op> ops;
 };
 
-/// The other pairs that no case can have.
-bool is_impossible(std::string_view a, std::string_view b) {
-  const bool is_real = a == "activation!=none" || (a.starts_with("dtype=") && a != "dtype=mixed");
-  constexpr std::array<std::array<std::string_view, 2>, 5> pairs{{{"groups > 1", "channels = 1"},
-                                                                  {"named_padding=same", "padding wider than kernel"},
-                                                                  {"in_place=true", "dtype=mixed"},
-                                                                  {"in_place=true", "broadcast=true"},
-                                                                  {"rank = 1", "last_axes=false"}}};
-  return (is_real && b.starts_with("complex")) || std::ranges::count(pairs, std::array{a, b}) != 0;
-}
-
-bool is_kernel_wider_than_input(const Case& problem) {
-  const Conv& conv = problem.conv();
-  return std::ranges::any_of(all_axes(conv.axes.size()),
-                             [&](int64_t i) { return conv.axes[i].span(conv.w_shape[2 + i]) > conv.x_shape[2 + i]; });
-}
-
-bool is_padding_wider_than_kernel(const Case& problem) {
-  const Conv& conv = problem.conv();
-  return std::ranges::any_of(all_axes(conv.axes.size()), [&](int64_t i) {
-    return std::max(conv.axes[i].low, conv.axes[i].high) >= conv.axes[i].span(conv.w_shape[2 + i]);
-  });
-}
-
-std::vector<Feature> list_features() {
-  const OpFilter any_op = [](Op /*op*/) { return true; };
-  const OpFilter fft_op = [](Op op) { return !is_conv(op); };
-  const OpFilter has_epilogue = [](Op op) { return is_conv(op) && output_role(op) == Role::y; };
-  std::vector<Feature> features;
-  const auto add = [&](OpFilter suits, std::string_view family, const std::vector<std::string>& conditions) {
-    for (const std::string& text : conditions) {
-      features.push_back({text, suits, family,
-                          [condition = Condition(text)](const Case& problem) { return condition.holds(problem); }});
+void add_features(std::vector<Feature>& features, const CoverageRow& row, Op op) {
+  if (row.suits != nullptr && !row.suits(op)) return;
+  for (const std::string& text : row.features) {
+    auto feature = std::ranges::find(features, text, &Feature::text);
+    if (feature == features.end()) {
+      feature = features.insert(feature, {text, row.group, row.holds});
+      if (!row.holds) feature->holds = std::bind_front(&Condition::holds, Condition(text));
     }
-  };
-  for (const Op op : all_of_enum<Op>()) add(any_op, "op", {"op=" + std::string(name_of(op))});
-  add(any_op, "dtype", {"dtype=f32", "dtype=f64", "dtype=f16", "dtype=mixed"});
-  add(is_conv, "dtype", {"dtype=bf16", "dtype=i8"});
-  add(is_conv, "", {"complex dtype"});
-  add(any_op, "rank", {"rank = 1", "rank = 2", "rank = 3"});
-  add(fft_op, "rank", {"axis_count > 3"});
-  add(any_op, "", {"empty=true", "batch > 1", "broadcast=true", "offset != 0"});
-  add(any_op, "", {"odd strides on x", "odd strides on y"});
-  add(is_conv, "", {"odd strides on w"});
-  add(is_conv, "",
-      {"layout=channels_last", "mode=convolution", "alpha != 1", "beta != 0", "complex alpha or beta", "stride > 1",
-       "dilation > 1", "groups > 1", "size > 31", "filters > 31", "padding < 0", "symmetric_padding=false",
-       "named_padding=same"});
-  add(has_epilogue, "", {"bias=true", "activation!=none"});
-  add([](Op op) { return op == Op::conv_transpose; }, "", {"output_padding > 0"});
-  add(is_conv, "channels", {"channels = 1", "channels > 31"});
-  add(is_conv, "taps", {"taps = 1", "taps > 5"});
-  features.push_back({"kernel wider than input", is_conv, "", is_kernel_wider_than_input});
-  features.push_back({"padding wider than kernel", is_conv, "", is_padding_wider_than_kernel});
-  features.push_back(
-      {"sum of over 256 terms", is_conv, "", [](const Case& problem) { return longest_sum(problem) > 256; }});
-  add(fft_op, "norm", {"norm=by_sqrt_n", "norm=by_n"});
-  add(fft_op, "",
-      {"forward=false", "in_place=true", "last_axes=false", "negative_axes=true", "prime_factor > 13", "length > 255",
-       "length % 2 != 0"});
+    feature->ops.insert(op);
+  }
+}
+
+/// Stored reports name each pair in this order, so features may be added but not moved.
+std::vector<Feature> list_features() {
+  std::vector<Feature> features;
+  for (const Op op : all_of_enum<Op>()) {
+    for (const CoverageRow& row : std::vector<CoverageRow>{
+             {{"op=" + std::string(name_of(op))}, "op"},
+             {{"dtype=f32", "dtype=f64", "dtype=f16", "dtype=mixed"}, "dtype"},
+             {{"rank = 1", "rank = 2", "rank = 3"}, "rank"},
+             {{"empty=true", "batch > 1", "broadcast=true", "offset != 0", "odd strides on x", "odd strides on y"}}})
+      add_features(features, row, op);
+  }
+  for (const FamilyId family : all_of_enum<FamilyId>()) {
+    for (const CoverageRow& row : strategy_of(family).drawing.coverage()) {
+      for (const Op op : all_of_enum<Op>()) {
+        if (family_id(op) == family) add_features(features, row, op);
+      }
+    }
+  }
+  constexpr auto first_groups = name_list("op", "dtype", "complex", "rank");
+  std::ranges::stable_sort(features, {},
+                           [&](const Feature& feature) { return std::ranges::find(first_groups, feature.group); });
   return features;
 }
 
@@ -87,11 +58,10 @@ const std::vector<Feature>& all_features() {
 }
 
 bool can_meet(const Feature& a, const Feature& b) {
-  const auto suits = [](const Feature& feature, Op op) {
-    return feature.family == "op" ? feature.text.ends_with(name_of(op)) : feature.suits(op);
-  };
-  return std::ranges::any_of(all_of_enum<Op>(), [&](Op op) { return suits(a, op) && suits(b, op); }) &&
-         (a.family.empty() || a.family != b.family) && !is_impossible(a.text, b.text) && !is_impossible(b.text, a.text);
+  return (a.group.empty() || a.group != b.group) && std::ranges::any_of(a.ops, [&](Op op) {
+           const DrawStrategy& drawing = strategy_of(op).drawing;
+           return b.ops.contains(op) && !drawing.rules_out(a.text, b.text) && !drawing.rules_out(b.text, a.text);
+         });
 }
 
 }  // namespace
@@ -100,7 +70,7 @@ void CoverageTally::add(const Case& problem) {
   const std::vector<Feature>& features = all_features();
   std::bitset<most_features> present;
   for (size_t i = 0; i < features.size(); ++i) {
-    present.set(i, features[i].suits(problem.op) && features[i].holds(problem));
+    present.set(i, features[i].ops.contains(problem.op) && features[i].holds(problem));
   }
   for (size_t i = 0; i < features.size(); ++i) {
     if (present[i]) seen_with_[i] |= present;

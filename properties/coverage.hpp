@@ -1,10 +1,22 @@
 #pragma once
 
 #include <bitset>
+#include <functional>
 
 #include "reports/records/report.hpp"
 
 namespace kerncheck {
+
+/// Features that a run should cover.
+struct CoverageRow {
+  /// Each is the text of a Condition, unless there is `holds`.
+  std::vector<std::string> features;
+  /// No case has two features of one group. Empty for none.
+  std::string_view group;
+  /// Null if every op of the family can have them.
+  bool (*suits)(Op) = nullptr;
+  std::function<bool(const Case&)> holds;
+};
 
 /// Counts which features, and pairs of features, the judged cases had.
 class CoverageTally {

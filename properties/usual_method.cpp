@@ -3,29 +3,30 @@
 #include "ops/geometry.hpp"
 #include "properties/generate/slots.hpp"
 #include "properties/judge/probe_data.hpp"
+#include "properties/strategy.hpp"
 #include "reference/evaluate.hpp"
 
 namespace kerncheck {
 namespace {
 
-constexpr std::string_view usual_cases =
-    "plain, dtype=f16|bf16|f32|f64|c64|c128, rank<=3, batch<=4, channels<=16, filters<=16, size<=32, taps<=5, "
-    "stride<=3, dilation<=2, "
-    "padding>=0, padding<=3, symmetric_padding=true, output_padding=any, groups=any, bias=any, norm=any, forward=any";
+Domain usual_domain() {
+  std::string text = "plain, dtype=f16|bf16|f32|f64|c64|c128, rank<=3, batch<=4, size<=32";
+  for (const FamilyId family : all_of_enum<FamilyId>())
+    text.append(", ").append(strategy_of(family).drawing.usual_cases());
+  return parse_domain(text);
+}
 
 struct Tolerance {
   double relative;
   double absolute;
 };
 
-/// Those of torch.testing.assert_close.
+/// Those of torch.testing.assert_close, for the precisions of the usual domain.
 Tolerance default_tolerance(DType dtype) {
-  switch (real_type(dtype)) {
-    case DType::f16: return {1e-3, 1e-5};
-    case DType::bf16: return {1.6e-2, 1e-5};
-    case DType::f32: return {1.3e-6, 1e-5};
-    default: return {1e-7, 1e-7};
-  }
+  using enum DType;
+  static const std::map<DType, Tolerance> tolerances{
+      {f16, {1e-3, 1e-5}}, {bf16, {1.6e-2, 1e-5}}, {f32, {1.3e-6, 1e-5}}, {f64, {1e-7, 1e-7}}};
+  return tolerances.at(real_type(dtype));
 }
 
 bool are_all_close(const Values& got, const Values& want, Tolerance tolerance) {
@@ -56,8 +57,8 @@ std::optional<UsualVerdicts> verdicts_on(Backend& backend, const Trial& trial) {
 }  // namespace
 
 UsualVerdicts run_usual_method(Backend& backend, Backend* control, uint64_t seed, int64_t cases) {
-  const SlotGenerator generator(
-      seed, intersection(backend.description().domain.value_or(Domain{}), parse_domain(usual_cases)), {});
+  const SlotGenerator generator(seed, intersection(backend.description().domain.value_or(Domain{}), usual_domain()),
+                                {});
   UsualVerdicts verdicts;
   for (int64_t slot = 0; !generator.ops().empty() && cases > 0 && !verdicts.fails_at_loose; ++slot) {
     const std::optional<Slot> drawn = generator.draw(slot, 0);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ops/geometry.hpp"
+#include "properties/strategy.hpp"
 
 namespace kerncheck {
 namespace {
@@ -35,15 +36,11 @@ std::string error_places(const FailingTrial& failing) {
   if (std::ssize(wrong) == count) return count == 1 ? "the only element" : fmt::format("all {} elements", count);
 
   std::vector<std::set<int64_t>> hit(shape.size());
-  bool is_on_border = is_conv(failing.problem().op);
+  bool is_on_border = true;
   for (const int64_t index : wrong) {
     const Dims at = coordinates_of(index, shape);
-    bool touches_border = false;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      hit[axis].insert(at[axis]);
-      touches_border |= axis >= 2 && shape[axis] > 2 && (at[axis] == 0 || at[axis] == shape[axis] - 1);
-    }
-    is_on_border &= touches_border;
+    for (size_t axis = 0; axis < shape.size(); ++axis) hit[axis].insert(at[axis]);
+    is_on_border = is_on_border && strategy_of(failing.problem().op).explaining.is_on_border(shape, at);
   }
   std::vector<std::string> slices;
   for (size_t axis = 0; axis < shape.size(); ++axis) slices.push_back(slice_text(hit[axis], shape[axis]));

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "ops/conv/family.hpp"
 #include "ops/geometry.hpp"
 #include "properties/diagnose/circumstance.hpp"
+#include "properties/strategy.hpp"
 
 namespace kerncheck {
 namespace {
@@ -25,164 +25,12 @@ Experiments::Result try_instead(Experiments& experiments, const FailingTrial& fa
   return experiments.look_for(failing.kind(), std::move(trial));
 }
 
-class NeedsStudy {
- public:
-  NeedsStudy(Experiments& experiments, const FailingTrial& failing)
-      : experiments_(experiments), failing_(failing), problem_(failing.problem()) {}
-
-  std::vector<Condition> run() {
-    using enum Attribute;
-    const bool needs_beta = test("beta != 0");
-    test("alpha != 1");
-    if (!test("complex alpha or beta") && needs_beta) test("beta != 1");
-    test("beta = 0");
-    for (const Attribute attribute : {flipkernel, layout, bias, forward, in_place}) test_named(attribute);
-    test_first(
-        {"activation=relu", "activation=sigmoid", "activation=tanh", "activation!=none|relu", "activation!=none"});
-    test_first({"norm=by_sqrt_n", "norm=by_n", "norm!=none"});
-    test_dtype();
-    for (const char* text : {"stride > 1", "stride = 1"}) test(text);
-    test_dilation();
-    test("output_padding > 0");
-    if (test("groups > 1")) test("depthwise=true");
-    test("named_padding!=none");
-    if (!test("padding < 0")) test("padding != 0");
-    for (const char* text : {"symmetric_padding=false", "last_axes=false", "negative_axes=true", "offset != 0"})
-      test(text);
-    if (!test("broadcast=true")) test("contiguous=false");
-    test_rank();
-    test_sizes();
-    return std::move(needs_);
-  }
-
- private:
-  void test_first(std::initializer_list<const char*> texts) {
-    for (const char* text : texts) {
-      if (test(text)) return;
-    }
-  }
-
-  void test_dilation() {
-    const std::vector<double> dilations = values_of(Attribute::dilation, problem_);
-    if (!dilations.empty() && std::ranges::max(dilations) > 2 &&
-        test(fmt::format("dilation > {}", static_cast<int64_t>(std::ranges::max(dilations)) - 1)))
-      return;
-    test("dilation > 1");
-  }
-
-  void test_sizes() {
-    using enum Attribute;
-    std::vector sizes{batch, channels, filters, taps, is_conv(problem_.op) ? size : length};
-    if (with_sum_gathered(experiments_, failing_)) {
-      for (const Attribute summed : summed_attributes(problem_.op)) std::erase(sizes, summed);
-      sizes.push_back(terms);
-    }
-    for (const Attribute attribute : sizes) test_size(attribute);
-  }
-
-  /// Whether it still fails with `more` added to the attribute's largest values.
-  bool fails_with_more(Attribute attribute, int64_t more) {
-    const double largest = std::ranges::max(values_of(attribute, problem_));
-    const std::optional<Case> variant = edited(problem_, [&](Draft& draft) {
-      draft.remap(attribute, [&](size_t /*position*/, double old) {
-        return old == largest ? old + static_cast<double>(more) : old;
-      });
-    });
-    return variant && all_hold(needs_, *variant) && is_affordable(*variant, problem_) &&
-           try_instead(experiments_, failing_, *variant).failing;
-  }
-
-  bool test(std::string text) {
-    Condition condition(std::move(text));
-    if (!condition.holds(problem_) || goes_away_without(experiments_, failing_, condition, needs_) != true)
-      return false;
-    needs_.push_back(std::move(condition));
-    return true;
-  }
-
-  void test_named(Attribute attribute) {
-    for (const double value : values_of(attribute, problem_))
-      test(constraint_text({attribute, Relation::equal, {value}}));
-  }
-
-  void test_dtype() {
-    test("dtype=mixed");
-    const bool has_complex_twin = common_dtype(problem_) == DType::f32 || common_dtype(problem_) == DType::f64;
-    if (is_conv(problem_.op) && !test("complex dtype") && has_complex_twin) test("real dtype");
-    test_first({"dtype=f16", "dtype=bf16", "integer dtype", "16-bit dtype", "64-bit dtype", "32-bit dtype"});
-  }
-
-  void test_rank() {
-    const size_t rank = rank_of(problem_);
-    const size_t transformed = is_conv(problem_.op) ? 0 : problem_.fft().axes.size();
-    if (transformed > 1) test(fmt::format("axis_count > {}", transformed - 1));
-    if (rank > std::max<size_t>(1, transformed)) test(fmt::format("rank > {}", rank - 1));
-    test(rank == 1 ? "rank = 1" : fmt::format("rank <= {}", rank));
-  }
-
-  void test_size(Attribute attribute) {
-    const std::vector<double> values = values_of(attribute, problem_);
-    if (values.empty()) return;
-    const std::string_view name = name_of(attribute);
-    const auto size = static_cast<int64_t>(std::ranges::max(values));
-    if (std::ranges::min(values) == 0) {
-      test(fmt::format("{} <= 0", name));
-      return;
-    }
-    if (size == 1 && test(fmt::format("{} = 1", name))) return;
-    if (attribute == Attribute::length && test_prime_factor(size)) return;
-    if (size > 1) test(fmt::format("{} > {}", name, size - 1));
-    if (const int64_t radix = largest_prime_factor(size); attribute == Attribute::length && radix > 2 &&
-                                                          fails_with_more(attribute, size) &&
-                                                          test(fmt::format("length % {} = 0", radix)))
-      return;
-    if (size % 2 == 0 && test(fmt::format("{} % {} = 0", name, size & -size))) return;
-    // An odd kernel width or input size is seldom a matter of vectors; a count often is.
-    const int64_t widest = attribute == Attribute::taps ? 2 : 64;
-    for (int64_t width = 2; width <= widest; width *= 2) {
-      if (!test(fmt::format("{} % {} != 0", name, width))) continue;
-      // Multiples may pass only because they are larger, or because one remainder alone fails.
-      const Condition small(fmt::format("{} < {}", name, size + 2 * width));
-      if (goes_away_without(experiments_, failing_, small, needs_) != true) return;
-      const std::optional<int64_t> period = period_of(attribute, 4 * width);
-      needs_.back() = Condition(period ? fmt::format("{} % {} = {}", name, *period, size % *period)
-                                       : fmt::format("{} < {}", name, (size / width + 1) * width));
-      return;
-    }
-  }
-
-  std::optional<int64_t> period_of(Attribute attribute, int64_t least) {
-    constexpr int64_t widest = 64;
-    for (int64_t period = least; period <= widest; period *= 2) {
-      if (fails_with_more(attribute, period)) return period;
-    }
-    return std::nullopt;
-  }
-
-  bool test_prime_factor(int64_t length) {
-    const int64_t prime = largest_prime_factor(length);
-    if (prime <= 5) return false;
-    int64_t previous = prime - 1;
-    while (largest_prime_factor(previous) != previous) --previous;
-    return test(fmt::format("prime_factor > {}", previous));
-  }
-
-  Experiments& experiments_;
-  const FailingTrial& failing_;
-  const Case& problem_;
-  std::vector<Condition> needs_;
-};
-
 std::string earlier_calls_text(const Trial& trial) {
   if (trial.earlier_calls.size() > 1) return fmt::format("{} earlier calls", trial.earlier_calls.size());
   const Case& earlier = trial.earlier_calls[0].problem;
   if (earlier == trial.problem) return "an earlier call with other values";
   std::vector<std::string_view> differing;
-  using enum Attribute;
-  for (const Attribute attribute :
-       {op,    dtype, batch, channels,   filters, size,       taps,   stride,    dilation, padding, groups,  mode,
-        alpha, beta,  bias,  activation, layout,  contiguous, offset, last_axes, forward,  norm,    in_place}) {
-    if (signature_of(earlier, {attribute}).size() == signature_of(earlier, {}).size()) continue;
+  for (const Attribute attribute : strategy_of(earlier.op).explaining.cache_keys()) {
     if (values_of(attribute, earlier) != values_of(attribute, trial.problem)) differing.push_back(name_of(attribute));
   }
   constexpr size_t most_named = 3;
@@ -191,6 +39,80 @@ std::string earlier_calls_text(const Trial& trial) {
 }
 
 }  // namespace
+
+bool NeedsSearch::test(std::string text) {
+  Condition condition(std::move(text));
+  if (!condition.holds(problem()) || goes_away_without(experiments_, failing_, condition, needs) != true) return false;
+  needs.push_back(std::move(condition));
+  return true;
+}
+
+void NeedsSearch::test_first(std::initializer_list<const char*> texts) {
+  for (const char* text : texts) {
+    if (test(text)) return;
+  }
+}
+
+void NeedsSearch::test_named(Attribute attribute) {
+  test(constraint_text({attribute, Relation::equal, values_of(attribute, problem())}));
+}
+
+void NeedsSearch::test_precision() {
+  test_first({"dtype=f16", "dtype=bf16", "integer dtype", "16-bit dtype", "64-bit dtype", "32-bit dtype"});
+}
+
+void NeedsSearch::test_storage() {
+  test("offset != 0");
+  test_first({"broadcast=true", "contiguous=false"});
+}
+
+void NeedsSearch::test_rank(size_t implied) {
+  const size_t rank = rank_of(problem());
+  if (rank > implied) test(fmt::format("rank > {}", rank - 1));
+  test(rank == 1 ? "rank = 1" : fmt::format("rank <= {}", rank));
+}
+
+bool NeedsSearch::test_bound(Attribute attribute) {
+  const std::string_view name = name_of(attribute);
+  if (std::ranges::min(values_of(attribute, problem())) == 0) {
+    test(fmt::format("{} <= 0", name));
+    return true;
+  }
+  if (largest(attribute) == 1) return test(fmt::format("{} = 1", name));
+  test(fmt::format("{} > {}", name, largest(attribute) - 1));
+  return false;
+}
+
+void NeedsSearch::test_remainders(Attribute attribute, int64_t widest) {
+  const std::string_view name = name_of(attribute);
+  const int64_t size = largest(attribute);
+  if (size % 2 == 0 && test(fmt::format("{} % {} = 0", name, size & -size))) return;
+  for (int64_t width = 2; width <= widest; width *= 2) {
+    if (!test(fmt::format("{} % {} != 0", name, width))) continue;
+    // Multiples may pass only because they are larger, or because one remainder alone fails.
+    const Condition small(fmt::format("{} < {}", name, size + 2 * width));
+    if (goes_away_without(experiments_, failing_, small, needs) != true) return;
+    int64_t period = 4 * width;
+    while (period <= widest_vector && !fails_with_more(attribute, period)) period *= 2;
+    needs.back() = Condition(period <= widest_vector ? fmt::format("{} % {} = {}", name, period, size % period)
+                                                     : fmt::format("{} < {}", name, (size / width + 1) * width));
+    return;
+  }
+}
+
+bool NeedsSearch::fails_with_more(Attribute attribute, int64_t more) {
+  const auto most = static_cast<double>(largest(attribute));
+  const std::optional<Case> variant = edited(problem(), [&](Draft& draft) {
+    draft.remap(attribute,
+                [&](size_t /*position*/, double old) { return old == most ? old + static_cast<double>(more) : old; });
+  });
+  return variant && all_hold(needs, *variant) && is_affordable(*variant, problem()) &&
+         try_instead(experiments_, failing_, *variant).failing;
+}
+
+int64_t NeedsSearch::largest(Attribute attribute) const {
+  return static_cast<int64_t>(std::ranges::max(values_of(attribute, problem())));
+}
 
 std::optional<bool> goes_away_without(Experiments& experiments, const FailingTrial& failing, const Condition& condition,
                                       const std::vector<Condition>& kept, std::optional<FailingTrial>* remaining) {
@@ -209,12 +131,11 @@ std::optional<bool> goes_away_without(Experiments& experiments, const FailingTri
 
 std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const FailingTrial& failing) {
   const Case& problem = failing.problem();
-  const bool is_plain_failure = is_about_values(failing.kind()) && failing.trial.earlier_calls.empty();
-  if (!is_conv(problem.op) || !is_plain_failure || longest_sum(problem) < 2) return std::nullopt;
+  if (!is_about_values(failing.kind()) || !failing.trial.earlier_calls.empty()) return std::nullopt;
   std::optional<FailingTrial> gathered;
-  for (const SumAxis along : {SumAxis::space, SumAxis::count}) {
+  for (const Edit& gather : strategy_of(problem.op).explaining.sum_gatherings(problem)) {
     Draft draft(problem);
-    gather_sum(draft.problem, longest_sum(problem), along);
+    gather(draft);
     const std::optional<Case> variant = draft.finish();
     if (!variant || !is_affordable(*variant, problem)) return std::nullopt;
     gathered = try_instead(experiments, failing, *variant).failing;
@@ -226,7 +147,9 @@ std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const Fa
 std::vector<Condition> needed_conditions(Experiments& experiments, const FailingTrial& failing) {
   // Any change to the last call alone would undo its collision with the earlier ones, and so seem to be needed.
   if (!failing.trial.earlier_calls.empty()) return {};
-  return NeedsStudy(experiments, failing).run();
+  NeedsSearch search(experiments, failing);
+  strategy_of(failing.problem().op).explaining.find_needs(search);
+  return std::move(search.needs);
 }
 
 std::vector<std::string> needed_circumstances(Experiments& experiments, const FailingTrial& failing) {

@@ -20,4 +20,40 @@ std::optional<bool> goes_away_without(Experiments& experiments, const FailingTri
 /// If the failure stays whether its sums run over a count or over space: the one with all terms along the count.
 std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const FailingTrial& failing);
 
+/// In elements. No remainder by more is tried.
+constexpr int64_t widest_vector = 64;
+
+/// The steps of needed_conditions, which a family's strategy takes in its own order. Each keeps what is needed.
+class NeedsSearch {
+ public:
+  NeedsSearch(Experiments& experiments, const FailingTrial& failing) : experiments_(experiments), failing_(failing) {}
+
+  /// Whether the case meets the condition, and the failure goes away without it.
+  bool test(std::string text);
+  /// Stops at the first that is needed.
+  void test_first(std::initializer_list<const char*> texts);
+  /// The value that the case has, of an attribute whose values are names.
+  void test_named(Attribute attribute);
+  void test_precision();
+  void test_storage();
+  /// A rank up to `implied` goes without saying.
+  void test_rank(size_t implied);
+  /// That a size is 0, or 1, or no smaller than it is. True if that leaves nothing to ask about its remainders.
+  bool test_bound(Attribute attribute);
+  /// Its remainders by powers of two, up to the widest.
+  void test_remainders(Attribute attribute, int64_t widest);
+
+  /// Whether it still fails with `more` added to the attribute's largest values.
+  bool fails_with_more(Attribute attribute, int64_t more);
+  bool fails_with_sum_gathered() { return with_sum_gathered(experiments_, failing_).has_value(); }
+  [[nodiscard]] int64_t largest(Attribute attribute) const;
+  [[nodiscard]] const Case& problem() const { return failing_.problem(); }
+
+  std::vector<Condition> needs;
+
+ private:
+  Experiments& experiments_;
+  const FailingTrial& failing_;
+};
+
 }  // namespace kerncheck

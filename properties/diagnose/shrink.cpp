@@ -6,6 +6,7 @@
 
 #include "ops/geometry.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
+#include "properties/strategy.hpp"
 
 namespace kerncheck {
 namespace {
@@ -38,7 +39,7 @@ std::vector<Trial> smaller_sequences(Trial larger) {
   const auto add = [&](const Case& model, const Edit& edit, bool to_all) {
     Trial trial = larger;
     for (Case* problem : cases_in(trial)) {
-      const bool is_alike = is_conv(problem->op) == is_conv(model.op) && rank_of(*problem) == rank_of(model);
+      const bool is_alike = family_id(problem->op) == family_id(model.op) && rank_of(*problem) == rank_of(model);
       if (to_all ? is_alike : *problem == model) *problem = edited(*problem, edit).value_or(*problem);
     }
     if (total_complexity(trial) < limit) trials.push_back(std::move(trial));
@@ -88,7 +89,9 @@ void simplify_values(Experiments& experiments, FailingTrial& failing, Role role)
   const size_t count = (*failing.trial.inputs)[role].size();
   if (count == 0 || try_values(Values(count, 1))) return;
   // Elements that are tied to others cannot change alone.
-  if (problem.op == Op::fft_c2r || is_broadcast(shape_of(problem, role), strides_of(problem, role))) return;
+  if (strategy_of(problem.op).drawing.has_tied_inputs(problem.op) ||
+      is_broadcast(shape_of(problem, role), strides_of(problem, role)))
+    return;
   for (size_t i = 0; i < count; ++i) {
     for (const Scalar plain : {Scalar(1), Scalar(-1), Scalar(0), Scalar(2), Scalar(0, 1)}) {
       Values values = (*failing.trial.inputs)[role];

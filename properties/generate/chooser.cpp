@@ -9,15 +9,15 @@ namespace kerncheck {
 int64_t LongAxis::volume() const { return position == every_position ? element_count(Dims(rank, extent)) : extent; }
 
 std::optional<double> Chooser::kept_value(Attribute attribute, size_t position) const {
-  if (order.leader == nullptr) return std::nullopt;
-  if (attribute != Attribute::rank && std::ranges::count(order.kept, attribute) == 0) return std::nullopt;
-  const std::vector<double> values = values_of(attribute, *order.leader);
+  if (request.leader == nullptr) return std::nullopt;
+  if (attribute != Attribute::rank && std::ranges::count(request.kept, attribute) == 0) return std::nullopt;
+  const std::vector<double> values = values_of(attribute, *request.leader);
   return position < values.size() ? std::optional(values[position]) : std::nullopt;
 }
 
 bool Chooser::permits(Attribute attribute, double value, size_t position) const {
   const std::optional<double> kept = kept_value(attribute, position);
-  return kept ? *kept == value : order.region->permits(attribute, value, order.op);
+  return kept ? *kept == value : request.region->permits(attribute, value, request.op);
 }
 
 int64_t Chooser::integer(Attribute attribute, int64_t wish, int64_t lowest, size_t position, const Filter& also) {
@@ -31,7 +31,7 @@ int64_t Chooser::integer(Attribute attribute, int64_t wish, int64_t lowest, size
   Dims anchors{lowest, wish};
   int64_t step = 1;
   bool is_listed = false;
-  for (const Constraint& constraint : order.region->constraints) {
+  for (const Constraint& constraint : request.region->constraints) {
     if (constraint.attribute != attribute) continue;
     if (constraint.modulus != 0) step = std::lcm(step, constraint.modulus);
     is_listed |= constraint.relation == Relation::equal && constraint.modulus == 0;
@@ -52,11 +52,9 @@ int64_t Chooser::integer(Attribute attribute, int64_t wish, int64_t lowest, size
 }
 
 Scalar Chooser::scalar(Attribute attribute, Scalar wish) {
-  if (kept_value(attribute, 0))
-    return attribute == Attribute::alpha ? order.leader->conv().alpha : order.leader->conv().beta;
   if (permits(attribute, wish.imag() == 0 ? wish.real() : NAN)) return wish;
   std::vector<double> candidates{0, 1, 2, -1, 0.5, -2};
-  for (const Constraint& constraint : order.region->constraints) {
+  for (const Constraint& constraint : request.region->constraints) {
     if (constraint.attribute != attribute) continue;
     for (const double value : constraint.values) candidates.insert(candidates.end(), {value - 1, value, value + 1});
   }
@@ -80,12 +78,13 @@ int64_t Chooser::size_at(SizeLevel level, int64_t small) {
       const int64_t width = one_of({4, 8, 8, 8, 12, 16, 16, 16, 32, 32, 48, 64, 128, 256});
       return width + one_of({-1, -1, 0, 1, 1, 1, 2, 3});
     }
-    default: return between(257, one_of({600, 1200, 5000}));
+    case SizeLevel::long_axis: break;
   }
+  return between(257, one_of({600, 1200, 5000}));
 }
 
 std::optional<int64_t> Chooser::long_extent(Attribute attribute, size_t position) const {
-  const std::optional<LongAxis>& axis = order.long_axis;
+  const std::optional<LongAxis>& axis = request.long_axis;
   const bool is_this = axis && axis->attribute == attribute &&
                        (axis->position == static_cast<int64_t>(position) || axis->position == LongAxis::every_position);
   return is_this ? std::optional(axis->extent) : std::nullopt;

@@ -3,46 +3,51 @@
 #include <functional>
 
 #include "ops/domain.hpp"
-#include "properties/generate/layers.hpp"
+#include "properties/generate/features.hpp"
 
 namespace kerncheck {
 
-/// An axis that a slot makes far longer than any recipe would.
+/// An axis that a slot makes far longer than an ordinary draw would.
 struct LongAxis {
-  /// batch, channels, filters, groups, size or length.
   Attribute attribute = Attribute::batch;
   int64_t extent = 0;
-  /// For size and length: the rank, and which of the axes, or every_position.
+  /// For an attribute with a value on each axis: the rank, and which of the axes, or every_position.
   int64_t rank = 0;
   int64_t position = 0;
-  /// The levels that it has in an otherwise plain recipe.
-  std::vector<std::pair<Factor, int>> features;
+  /// The levels that it has in an otherwise plain case.
+  std::vector<std::pair<Factor, int>> levels;
 
   static constexpr int64_t every_position = -1;
   [[nodiscard]] int64_t volume() const;
 };
 
+inline int64_t past_16_bits(Rng& rng) { return rng.between(68'000, 72'000); }
+
 /// All that steers the drawing of one case.
-struct DrawOrder {
+struct DrawRequest {
   Op op = Op::conv_forward;
-  Recipe recipe;
+  FeatureSet features;
   const Region* region = nullptr;
   std::optional<LongAxis> long_axis;
-  std::optional<Layer> layer;
+  /// Whose turn it is among the network layers of the family.
+  std::optional<uint64_t> layer;
   /// If not null: a case whose rank, dtypes and `kept` attributes the new one takes over.
   const Case* leader = nullptr;
   std::span<const Attribute> kept;
 };
 
-/// Turns each value that a recipe wishes for into one that the region permits, so that a narrow domain costs no draws.
-class Chooser : public Dice {
+/// Turns each value that the features call for into one that the region permits, so that a narrow domain costs no
+/// draws.
+class Chooser : public Rng {
  public:
-  Chooser(const rc::Random& random, const DrawOrder& order) : Dice(random), order(order), recipe(order.recipe) {}
+  Chooser(const rc::Random& random, const DrawRequest& request)
+      : Rng(random), request(request), features(request.features) {}
 
   using Filter = std::function<bool(int64_t)>;
 
   /// The wish if it is permitted, else a permitted value near it and not below `lowest`, else the wish all the same.
   int64_t integer(Attribute attribute, int64_t wish, int64_t lowest, size_t position = 0, const Filter& also = {});
+  /// It does not follow the leader, whose value may be complex.
   Scalar scalar(Attribute attribute, Scalar wish);
 
   /// For an attribute whose values are names, or true and false.
@@ -51,6 +56,8 @@ class Chooser : public Dice {
     return static_cast<Named>(name_index(attribute, static_cast<int64_t>(wish)));
   }
 
+  /// The leader's value, if the case takes it over.
+  [[nodiscard]] std::optional<double> kept_value(Attribute attribute, size_t position = 0) const;
   /// Whether the region and the leader leave this value open.
   [[nodiscard]] bool permits(Attribute attribute, double value, size_t position = 0) const;
   /// Whether a truth value has to be `value`.
@@ -58,18 +65,17 @@ class Chooser : public Dice {
 
   /// A batch, channel count or extent; `small` is the most that SizeLevel::small gives.
   int64_t size_at(SizeLevel level, int64_t small);
-  /// The extent of the order's long axis if it is this one.
+  /// The extent of the request's long axis if it is this one.
   [[nodiscard]] std::optional<int64_t> long_extent(Attribute attribute, size_t position = 0) const;
 
-  const DrawOrder& order;
-  const Recipe& recipe;
+  const DrawRequest& request;
+  const FeatureSet& features;
 
  private:
   int64_t name_index(Attribute attribute, int64_t wish);
-  [[nodiscard]] std::optional<double> kept_value(Attribute attribute, size_t position) const;
 };
 
-/// An extent on its way into a case, and whether the recipe cares for it.
+/// An extent on its way into a case, and whether a feature asked for it.
 struct WishedSize {
   int64_t* value;
   bool matters;

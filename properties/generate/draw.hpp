@@ -1,19 +1,19 @@
 #pragma once
 
-#include <rapidcheck/Gen.h>
-
 #include "properties/generate/chooser.hpp"
 
 namespace kerncheck {
 
-/// Valid cases, by construction, that follow the order as far as its region lets them. They shrink by smaller_cases.
-/// Constraints that no one choice can meet, such as on `elements`, are left for the caller to check.
-rc::Gen<Case> case_generator(const DrawOrder& order);
+/// A valid case, by construction, that follows the request as far as its region lets it. Constraints that no one choice
+/// can meet, such as on `elements`, are left for the caller to check.
+Case draw_case(const DrawRequest& request, const rc::Random& random);
 
-// Its parts, in the order in which they run.
-void draw_dtypes(Chooser& choose, Case& problem);
-void draw_conv(Chooser& choose, Case& problem);
-void draw_fft(Chooser& choose, Case& problem);
+/// The first factor, the second, and the output. Without a second factor, f32 stands in its place.
+using DTypes = std::array<DType, 3>;
+
+inline DType any_dtype(Rng& rng) { return static_cast<DType>(rng.between(0, names_of(DType{}).size() - 1)); }
+/// Gives the case its leader's dtypes, or those wished for, or failing that, permitted ones that suit the op.
+void draw_dtypes(Chooser& choose, Case& problem, DTypes (*wished)(Chooser&), bool (*suits_op)(const DTypes&, Op));
 void draw_storage(Chooser& choose, Case& problem);
 
 }  // namespace kerncheck

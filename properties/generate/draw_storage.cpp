@@ -3,6 +3,7 @@
 #include "ops/geometry.hpp"
 #include "properties/edit/stride_pattern.hpp"
 #include "properties/generate/draw.hpp"
+#include "properties/strategy.hpp"
 
 namespace kerncheck {
 namespace {
@@ -10,12 +11,12 @@ namespace {
 Dims draw_strides(Chooser& choose, const Case& problem, Role role, StrideLevel level) {
   const Dims shape = shape_of(problem, role);
   const auto rank = std::ssize(shape);
-  const bool has_layout = is_conv(problem.op) && role != Role::bias;
-  StridePattern pattern{has_layout ? layout_order(problem.conv().layout, rank) : all_axes(rank), Dims(rank)};
+  const std::vector<Dims> layouts = strategy_of(problem.op).drawing.layouts(problem, role);
+  StridePattern pattern{layouts.front(), Dims(rank)};
   const bool is_written = role == output_role(problem.op) || is_in_place(problem);
   if (level == StrideLevel::broadcast && (is_written || !choose.permits(Attribute::broadcast, 1)))
     level = StrideLevel::pitched;
-  if (level == StrideLevel::other_layout && !has_layout) level = StrideLevel::permuted;
+  if (level == StrideLevel::other_layout && layouts.size() == 1) level = StrideLevel::permuted;
   if (level == StrideLevel::pitched && rank == 1) level = StrideLevel::spaced;
   switch (level) {
     case StrideLevel::pitched:
@@ -26,15 +27,13 @@ Dims draw_strides(Chooser& choose, const Case& problem, Role role, StrideLevel l
       break;
     case StrideLevel::spaced: pattern.gaps[pattern.order.back()] = choose.one_of({1, 1, 2}); break;
     case StrideLevel::permuted: choose.shuffle(pattern.order); break;
-    case StrideLevel::other_layout:
-      pattern.order = layout_order(
-          problem.conv().layout == Layout::channels_last ? Layout::channels_first : Layout::channels_last, rank);
-      break;
+    case StrideLevel::other_layout: pattern.order = layouts.back(); break;
     case StrideLevel::broadcast:
       for (int64_t& gap : pattern.gaps) gap = choose.percent(25) ? StridePattern::broadcast : 0;
       pattern.gaps[choose.between(0, rank - 1)] = StridePattern::broadcast;
       break;
-    default: break;
+    case StrideLevel::packed:
+    case StrideLevel::odd_unit_axes: break;
   }
   Dims strides = pattern.strides_for(shape);
   // An axis of size 1 may have any stride, which fools code that tells layouts apart by them.
@@ -47,11 +46,11 @@ Dims draw_strides(Chooser& choose, const Case& problem, Role role, StrideLevel l
 }
 
 void draw_all_strides(Chooser& choose, Case& problem) {
-  // The two views of an in-place real transform keep the overlay that the case format gives them.
-  if (choose.requires_that(Attribute::contiguous, true) || (is_in_place(problem) && problem.op != Op::fft_c2c)) return;
-  ByRole<StrideLevel> levels{{choose.recipe.level<StrideLevel>(Factor::x_strides),
-                              choose.recipe.level<StrideLevel>(Factor::w_strides),
-                              choose.recipe.level<StrideLevel>(Factor::y_strides)}};
+  // Two views of one memory keep the overlay that the case format gives them.
+  if (choose.requires_that(Attribute::contiguous, true) || (is_in_place(problem) && !has_one_view(problem))) return;
+  ByRole<StrideLevel> levels{{choose.features.level<StrideLevel>(Factor::x_strides),
+                              choose.features.level<StrideLevel>(Factor::w_strides),
+                              choose.features.level<StrideLevel>(Factor::y_strides)}};
   if (levels[Role::w] != StrideLevel::packed && choose.percent(30)) levels[Role::bias] = levels[Role::w];
   const std::vector<Role> roles = roles_of(problem);
   if (choose.requires_that(Attribute::contiguous, false))
@@ -68,14 +67,13 @@ void draw_offsets(Chooser& choose, Case& problem) {
   const std::vector<Role> roles = roles_of(problem);
   const Role surely = choose.one_of(roles);
   for (size_t i = 0; i < roles.size(); ++i) {
-    const bool is_off = choose.recipe.has(Factor::offset) && (roles[i] == surely || choose.percent(30));
+    const bool is_off = choose.features.has(Factor::offset) && (roles[i] == surely || choose.percent(30));
     const int64_t wish = is_off ? choose.one_of({1, 1, 1, 2, 2, 3, 4, 5, 8, 16}) : 0;
     problem.storage[roles[i]].offset = choose.integer(Attribute::offset, wish, 0, i);
   }
   if (!is_in_place(problem)) return;
-  Storage& complex = problem.storage[problem.op == Op::fft_r2c ? Role::y : Role::x];
-  Storage& other = problem.storage[problem.op == Op::fft_r2c ? Role::x : Role::y];
-  other.offset = complex.offset * size_of(complex.dtype) / size_of(other.dtype);
+  const Role wider = size_of(dtype_of(problem, Role::x)) < size_of(dtype_of(problem, Role::y)) ? Role::y : Role::x;
+  set_offset(problem, wider, problem.storage[wider].offset);
 }
 
 }  // namespace

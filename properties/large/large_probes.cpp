@@ -3,6 +3,7 @@
 
 #include "properties/large/large_run.hpp"
 #include "properties/run/trial_runner.hpp"
+#include "properties/strategy.hpp"
 
 // The trial runner's part for large cases.
 namespace kerncheck {
@@ -34,14 +35,14 @@ void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   outcome.check = Check::sampled;
   const std::optional<LargeJudgement> rounding = run_probe(trial.problem, Probe::rounding, outcome);
   if (rounding) outcome.errors = rounding->errors;
-  if (!is_conv(trial.problem.op)) outcome.check = Check::projected;
+  const std::optional<Case> variant = strategy_of(trial.problem.op).projecting.exact_variant(trial.problem);
+  if (!variant) outcome.check = Check::projected;
   // A transform in narrow arithmetic does not come near enough to the integers.
   const bool is_narrow = size_of(accumulator) <= 2 || algorithm.input_rounding != InputRounding::none;
   const bool is_gross = outcome.failure && outcome.failure->kind != FindingKind::precision;
-  if (!rounding || is_gross || !is_conv(trial.problem.op) || (algorithm.kind != AlgorithmClass::direct && is_narrow))
-    return;
+  if (!rounding || is_gross || !variant || (algorithm.kind != AlgorithmClass::direct && is_narrow)) return;
 
-  const Case linear = projectable(trial.problem);
+  const Case& linear = *variant;
   Outcome second;
   const auto prepare = [&](const Case& problem) {
     return linear == trial.problem || succeeded(backend_.prepare(problem, algorithm.name), second);

@@ -3,13 +3,31 @@
 #include <functional>
 
 #include "backends/worker/arena.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/judge/probe_data.hpp"
-#include "properties/large/large_check.hpp"
 
+// Judges cases for which the naive reference is too slow, by giving it smaller problems. See docs/large-cases.md.
 namespace kerncheck {
 
+struct LargeJudgement {
+  /// With a failure, its message.
+  std::optional<FindingKind> kind;
+  std::string message;
+  ErrorMeasures errors;
+  /// False if it could not vouch for every element.
+  bool covers_all = true;
+};
+
+/// Whether a case is judged by these checks, and not in full.
+bool is_large(const Case& problem);
+
+/// Whether they can judge it, and would take less time than the reference does.
+bool is_quicker_to_project(const Case& problem);
+/// The case that the exact probe is run on in its place.
+Case projectable(const Case& problem);
+
 /// One probe of a large case: fills the arena, calls `run`, and judges what that leaves. Nothing if `run` returns
-/// false. The exact probe is for a convolution that is projectable.
+/// false. The exact probe is for a case that is projectable.
 std::optional<LargeJudgement> run_large_probe(Arena& arena, const Case& problem, const ProbeOrder& order,
                                               const Algorithm& algorithm, const std::function<bool()>& run);
 

@@ -8,7 +8,7 @@
 #include "ops/case_text.hpp"
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
-#include "properties/large/large_check.hpp"
+#include "properties/large/large_run.hpp"
 
 namespace kerncheck {
 namespace {

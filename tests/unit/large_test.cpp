@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "backends/selftest/compute.hpp"
+#include "properties/conv/conv_window.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/large/seeded_arena.hpp"
 #include "reference/evaluate.hpp"

@@ -8,6 +8,7 @@
 #include "core/errors.hpp"
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
+#include "properties/diagnose/smaller_cases.hpp"
 #include "properties/generate/draw.hpp"
 #include "properties/judge/probe_data.hpp"
 
@@ -20,15 +21,16 @@ inline void showValue(const Case& problem, std::ostream& out) {
 /// The product's own generator, for RapidCheck. Cases stay inside `where`, also as they shrink.
 inline rc::Gen<Case> cases_where(std::string_view where) {
   const auto domain = std::make_shared<Domain>(parse_domain(where));
-  const rc::Gen<Case> any = [domain](const rc::Random& random, int size) {
+  const rc::Gen<Case> any = [domain](const rc::Random& random, int /*size*/) {
     rc::Random numbers = random;
-    Dice dice(numbers.split());
-    DrawOrder order{.region = domain->regions.data()};
+    Rng rng(numbers.split());
+    DrawRequest request{.region = domain->regions.data()};
     do {
-      order.op = static_cast<Op>(dice.between(0, names_of(Op{}).size() - 1));
-    } while (!order.region->permits(Attribute::op, static_cast<double>(order.op), order.op));
-    order.recipe = RecipeWeights(order.op).draw(dice);
-    return case_generator(order)(numbers, size);
+      request.op = static_cast<Op>(rng.between(0, names_of(Op{}).size() - 1));
+    } while (!request.region->permits(Attribute::op, static_cast<double>(request.op), request.op));
+    request.features = FeatureWeights(request.op).draw(rng);
+    return rc::shrinkable::shrinkRecur(
+        draw_case(request, numbers), [](const Case& larger) { return rc::seq::fromContainer(smaller_cases(larger)); });
   };
   return rc::gen::suchThat(any, [domain](const Case& problem) { return domain->contains(problem); });
 }

@@ -12,9 +12,9 @@ namespace kerncheck {
 
 /// Draws from RapidCheck's random source with integer arithmetic alone: the standard library's distributions differ
 /// between implementations. Never draw twice among one call's arguments, whose order is the compiler's choice.
-class Dice {
+class Rng {
  public:
-  explicit Dice(const rc::Random& random) : random_(random) {}
+  explicit Rng(const rc::Random& random) : random_(random) {}
 
   /// Both ends included.
   int64_t between(int64_t lowest, int64_t highest) {

@@ -1,4 +1,4 @@
-#include "properties/large/conv_window.hpp"
+#include "properties/conv/conv_window.hpp"
 
 #include <algorithm>
 

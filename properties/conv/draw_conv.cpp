@@ -1,7 +1,8 @@
+#include "properties/conv/draw_conv.hpp"
+
 #include <algorithm>
 
 #include "ops/geometry.hpp"
-#include "properties/generate/draw.hpp"
 
 namespace kerncheck {
 namespace {
@@ -22,17 +23,21 @@ struct ConvSizes {
   Dims outputs;
 };
 
-class ConvDrawer {
+class ConvGenerator {
  public:
-  ConvDrawer(Chooser& choose, Case& problem)
-      : choose_(choose), recipe_(choose.recipe), layer_(choose.order.layer), problem_(problem), conv_(problem.conv()) {}
+  ConvGenerator(Chooser& choose, Case& problem)
+      : choose_(choose),
+        features_(choose.features),
+        layer_(choose.request.layer ? &layer_at(*choose.request.layer) : nullptr),
+        problem_(problem),
+        conv_(problem.conv()) {}
 
   void draw() {
-    const std::optional<LongAxis>& long_axis = choose_.order.long_axis;
-    const int64_t wished_rank = long_axis && long_axis->rank != 0 ? long_axis->rank : 1 + recipe_.level(Factor::rank);
+    const std::optional<LongAxis>& long_axis = choose_.request.long_axis;
+    const int64_t wished_rank = long_axis && long_axis->rank != 0 ? long_axis->rank : 1 + features_.level(Factor::rank);
     rank_ = std::clamp<int64_t>(choose_.integer(Attribute::rank, wished_rank, 1), 1, max_spatial_rank);
     is_square_ = choose_.named(Attribute::square, layer_ || choose_.percent(40));
-    empty_ = recipe_.level<EmptyLevel>(Factor::empty);
+    empty_ = features_.level<EmptyLevel>(Factor::empty);
     if (choose_.named(Attribute::empty, empty_ != EmptyLevel::none) != (empty_ != EmptyLevel::none)) {
       empty_ = empty_ == EmptyLevel::none ? static_cast<EmptyLevel>(choose_.between(1, 3)) : EmptyLevel::none;
     }
@@ -41,22 +46,23 @@ class ConvDrawer {
     draw_padding_rule();
     for (size_t axis = 0; axis < rank_; ++axis) draw_axis(axis, sizes);
     resolve_padding(problem_);
-    conv_.mode = choose_.named(Attribute::mode, recipe_.level<Mode>(Factor::mode));
+    conv_.mode = choose_.named(Attribute::mode, features_.level<Mode>(Factor::mode));
     const bool flipkernel = choose_.named(Attribute::flipkernel, conv_.mode == Mode::cross_correlation);
     conv_.mode = flipkernel ? Mode::cross_correlation : Mode::convolution;
-    conv_.layout = choose_.named(Attribute::layout, recipe_.level<Layout>(Factor::layout));
+    conv_.layout = choose_.named(Attribute::layout, features_.level<Layout>(Factor::layout));
     draw_epilogue();
   }
 
  private:
   int64_t wished_taps() {
     if (layer_) return layer_->taps;
-    switch (recipe_.level<TapLevel>(Factor::taps)) {
+    switch (features_.level<TapLevel>(Factor::taps)) {
       case TapLevel::small: return choose_.one_of({1, 2, 2, 3, 3, 4, 5});
       case TapLevel::one: return 1;
       case TapLevel::three: return 3;
-      default: return rank_ == 1 ? choose_.one_of({7, 8, 9, 11, 16, 17, 33, 65}) : choose_.one_of({1, 5, 7, 7, 9, 11});
+      case TapLevel::wide: break;
     }
+    return rank_ == 1 ? choose_.one_of({7, 8, 9, 11, 16, 17, 33, 65}) : choose_.one_of({1, 5, 7, 7, 9, 11});
   }
 
   ConvSizes wished_sizes() {
@@ -67,9 +73,9 @@ class ConvDrawer {
       value = extent ? *extent : choose_.size_at(level, small);
       wishes.push_back({&value, extent || level != SizeLevel::small});
     };
-    wish(sizes.batch, Attribute::batch, recipe_.level<SizeLevel>(Factor::batch), 3);
-    const auto grouping = recipe_.level<GroupLevel>(Factor::groups);
-    const auto channel_level = recipe_.level<SizeLevel>(Factor::channels);
+    wish(sizes.batch, Attribute::batch, features_.level<SizeLevel>(Factor::batch), 3);
+    const auto grouping = features_.level<GroupLevel>(Factor::groups);
+    const auto channel_level = features_.level<SizeLevel>(Factor::channels);
     if (choose_.named(Attribute::depthwise,
                       grouping == GroupLevel::depthwise || choose_.long_extent(Attribute::groups))) {
       wish(sizes.groups, Attribute::groups, channel_level, 5);
@@ -82,10 +88,10 @@ class ConvDrawer {
       if (layer_ && layer_->kind == LayerKind::first) sizes.channels = choose_.one_of({1, 3, 3, 3, 3, 3, 3, 4});
       // Fast paths want both counts round.
       const bool both_round = channel_level == SizeLevel::round && choose_.percent(40);
-      wish(sizes.filters, Attribute::filters, both_round ? SizeLevel::round : recipe_.level<SizeLevel>(Factor::filters),
-           5);
+      wish(sizes.filters, Attribute::filters,
+           both_round ? SizeLevel::round : features_.level<SizeLevel>(Factor::filters), 5);
     }
-    const auto size_level = recipe_.level<SizeLevel>(Factor::sizes);
+    const auto size_level = features_.level<SizeLevel>(Factor::sizes);
     const size_t wide_axis = choose_.percent(50) ? rank_ - 1 : choose_.between(0, std::ssize(sizes.taps) - 1);
     for (size_t axis = 0; axis < rank_; ++axis) {
       const bool is_wide = axis == wide_axis || (size_level == SizeLevel::round && rank_ == 2);
@@ -96,9 +102,9 @@ class ConvDrawer {
         wishes.back().matters = true;
       }
       sizes.taps[axis] = is_square_ && axis > 0 ? sizes.taps[0] : wished_taps();
-      wishes.push_back({&sizes.taps[axis], !choose_.order.long_axis});
+      wishes.push_back({&sizes.taps[axis], !choose_.request.long_axis});
     }
-    if (const std::optional<LongAxis>& long_axis = choose_.order.long_axis) {
+    if (const std::optional<LongAxis>& long_axis = choose_.request.long_axis) {
       trim_sizes(wishes, 0, 2, 2 * long_axis->volume());
     } else {
       trim_sizes(wishes, choose_.percent(2) ? roomy_conv_work : usual_conv_work, layer_ ? 2 : 6, most_conv_work);
@@ -130,7 +136,7 @@ class ConvDrawer {
   }
 
   void draw_padding_rule() {
-    const auto level = recipe_.level<PaddingLevel>(Factor::padding);
+    const auto level = features_.level<PaddingLevel>(Factor::padding);
     // A rule may come to padding that the domain excludes, so it is wished for only where that is unlikely.
     const bool is_same = level == PaddingLevel::same && choose_.permits(Attribute::padding, 1);
     const int wish = is_same ? 1 : 2 * static_cast<int>(level == PaddingLevel::valid);
@@ -140,7 +146,7 @@ class ConvDrawer {
 
   std::array<int64_t, 2> wished_padding(int64_t span) {
     if (layer_) return {layer_->padding, layer_->padding};
-    switch (recipe_.level<PaddingLevel>(Factor::padding)) {
+    switch (features_.level<PaddingLevel>(Factor::padding)) {
       case PaddingLevel::symmetric: {
         const int64_t both =
             choose_.percent(55) ? std::max<int64_t>(1, span / 2) : choose_.between(0, std::max<int64_t>(1, span - 1));
@@ -152,14 +158,17 @@ class ConvDrawer {
         return choose_.one_of<std::array<int64_t, 2>>({{wide, wide}, {wide, wide}, {wide, 0}, {1, wide}});
       }
       case PaddingLevel::negative: return {choose_.between(-4, 2), choose_.between(-3, 2)};
-      default: return {0, 0};
+      case PaddingLevel::none:
+      case PaddingLevel::same:
+      case PaddingLevel::valid: break;
     }
+    return {0, 0};
   }
 
   ConvAxis draw_steps_and_padding(size_t axis, int64_t taps) {
     const auto step = [&](Factor factor, Attribute attribute, int64_t Layer::*of_layer) {
       if (layer_) return std::max<int64_t>(1, choose_.integer(attribute, (*layer_).*of_layer, 1, axis));
-      const bool is_on = recipe_.has(factor) && (rank_ == 1 || is_square_ || choose_.percent(80));
+      const bool is_on = features_.has(factor) && (rank_ == 1 || is_square_ || choose_.percent(80));
       return std::max<int64_t>(
           1, choose_.integer(attribute, is_on ? choose_.one_of({2, 2, 2, 2, 3, 3, 4, 5}) : 1, 1, axis));
     };
@@ -167,7 +176,7 @@ class ConvDrawer {
                    .dilation = step(Factor::dilation, Attribute::dilation, &Layer::dilation)};
     if (is_transposed()) {
       const int64_t most = choose_.percent(85) ? std::max<int64_t>(1, drawn.stride - 1) : drawn.stride + 1;
-      const int64_t wish = recipe_.has(Factor::output_padding) ? choose_.between(0, most) : 0;
+      const int64_t wish = features_.has(Factor::output_padding) ? choose_.between(0, most) : 0;
       drawn.output_padding = choose_.integer(Attribute::output_padding, wish, 0, axis);
     }
     if (conv_.padding_rule) return drawn;
@@ -206,8 +215,8 @@ class ConvDrawer {
     conv_.x_shape.push_back(size == 0 && is_emptied ? 0 : std::max(least, size));
   }
 
-  Scalar draw_scalar(Factor factor, Attribute attribute, double neutral) {
-    auto level = recipe_.level<ScalarLevel>(factor);
+  void draw_scalar(Factor factor, Attribute attribute, Scalar Conv::*scalar, double neutral) {
+    auto level = features_.level<ScalarLevel>(factor);
     if (level == ScalarLevel::complex && !is_complex(dtype_of(problem_, output_role(problem_.op))))
       level = ScalarLevel::exact;
     Scalar wish = neutral;
@@ -216,23 +225,25 @@ class ConvDrawer {
     // Not exact in any float, so one passed in too narrow a type shows.
     if (level == ScalarLevel::inexact) wish = choose_.one_of({0.1, -1.3, 0.7});
     if (level == ScalarLevel::complex) wish = choose_.one_of<Scalar>({{0, 1}, {1, 1}, {2, -1}, {-0.5, 1}, {1, -2}});
-    return choose_.scalar(attribute, wish);
+    conv_.*scalar =
+        choose_.kept_value(attribute) ? choose_.request.leader->conv().*scalar : choose_.scalar(attribute, wish);
   }
 
   void draw_epilogue() {
     const bool is_real = !is_complex(dtype_of(problem_, output_role(problem_.op)));
-    conv_.alpha = draw_scalar(Factor::alpha, Attribute::alpha, 1);
-    conv_.beta = draw_scalar(Factor::beta, Attribute::beta, 0);
+    draw_scalar(Factor::alpha, Attribute::alpha, &Conv::alpha, 1);
+    draw_scalar(Factor::beta, Attribute::beta, &Conv::beta, 0);
     if (output_role(problem_.op) != Role::y) return;
-    conv_.bias = choose_.named(Attribute::bias, recipe_.has(Factor::bias));
-    if (is_real) conv_.activation = choose_.named(Attribute::activation, recipe_.level<Activation>(Factor::activation));
+    conv_.bias = choose_.named(Attribute::bias, features_.has(Factor::bias));
+    if (is_real)
+      conv_.activation = choose_.named(Attribute::activation, features_.level<Activation>(Factor::activation));
   }
 
   [[nodiscard]] bool is_transposed() const { return problem_.op == Op::conv_transpose; }
 
   Chooser& choose_;
-  const Recipe& recipe_;
-  const std::optional<Layer>& layer_;
+  const FeatureSet& features_;
+  const Layer* layer_;
   Case& problem_;
   Conv& conv_;
   size_t rank_ = 1;
@@ -242,6 +253,6 @@ class ConvDrawer {
 
 }  // namespace
 
-void draw_conv(Chooser& choose, Case& problem) { ConvDrawer(choose, problem).draw(); }
+void draw_conv(Chooser& choose, Case& problem) { ConvGenerator(choose, problem).draw(); }
 
 }  // namespace kerncheck

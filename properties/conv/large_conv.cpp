@@ -6,9 +6,13 @@
 #include "backends/worker/arena.hpp"
 #include "ops/case_text.hpp"
 #include "ops/geometry.hpp"
+#include "properties/conv/conv_window.hpp"
+#include "properties/conv/strategy.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/judge/probe_data.hpp"
-#include "properties/large/large_check.hpp"
+#include "properties/large/contraction.hpp"
+#include "properties/large/large_run.hpp"
+#include "properties/large/seeded_arena.hpp"
 #include "reference/evaluate.hpp"
 
 namespace kerncheck {
@@ -151,9 +155,8 @@ Probe rounding_rule_for(const ConvWindow& whole) {
   return std::ranges::all_of(factor_roles(whole.problem.op), is_repeated) ? Probe::given : Probe::rounding;
 }
 
-}  // namespace
-
-Case projectable(Case problem) {
+/// The nearest case whose output is linear and exact on small integers: no activation, and plain alpha and beta.
+Case linear_and_exact(Case problem) {
   Conv& conv = problem.conv();
   const DType output = dtype_of(problem, output_role(problem.op));
   conv.activation = Activation::none;
@@ -166,12 +169,14 @@ Case projectable(Case problem) {
   return problem;
 }
 
+/// On the exact probe: every element, by comparing random projections, and halving to find one that is wrong.
 LargeJudgement judge_by_projection(const ConvWindow& whole, const Algorithm& algorithm, uint64_t key) {
   ProjectionSearch search(whole.problem, algorithm, key);
   search.search(whole);
   return search.judgement;
 }
 
+/// On the rounding probe: elements at the borders, at tile edges and at random, each by the naive loop.
 LargeJudgement judge_by_sampling(const ConvWindow& whole, const Algorithm& algorithm, uint64_t key) {
   constexpr int64_t term_budget = 300'000;
   const int64_t samples = std::clamp<int64_t>(term_budget / longest_sum(whole.problem), 6, 128);
@@ -195,6 +200,7 @@ LargeJudgement judge_by_sampling(const ConvWindow& whole, const Algorithm& algor
   return judgement;
 }
 
+/// The first element that is not finite, judged by the naive loop.
 LargeJudgement judge_non_finite(const ConvWindow& whole, const Algorithm& algorithm) {
   const TensorView& output = whole.output();
   const std::vector<AxisWeights> ones{AxisWeights(output.shape[0], 1), AxisWeights(output.shape[1], 1)};
@@ -206,5 +212,61 @@ LargeJudgement judge_non_finite(const ConvWindow& whole, const Algorithm& algori
     judgement = judge_non_finite((*halves)[i], algorithm);
   return judgement;
 }
+
+/// Thinning must leave the first and the last term of every sum.
+void restore_corners(SeededArena& memory, const Case& problem, Role role) {
+  const TensorView& tensor = memory.tensor(role);
+  Dims corners;
+  Dims steps;
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    const bool is_summed = axis != (problem.op == Op::conv_forward ? 0 : 1);
+    corners.push_back(is_summed ? std::min<int64_t>(2, tensor.shape[axis]) : tensor.shape[axis]);
+    steps.push_back(tensor.strides[axis] * (is_summed ? tensor.shape[axis] - 1 : 1));
+  }
+  for_each_offset(corners, steps, [&](int64_t /*index*/, int64_t offset) { memory.set(role, offset, 1); });
+}
+
+struct ConvProjecting : ProjectStrategy {
+  bool is_slow_in_full(const Case& problem) const override {
+    return std::ranges::max(values_of(Attribute::elements, problem)) >= 1 << 21 || operation_count(problem) >= 2e7;
+  }
+
+  std::function<LargeJudgement()> prepare_check(SeededArena& memory, const Case& problem, const DataPlan& plan,
+                                                const ProbeOrder& order, const Algorithm& algorithm) const override {
+    if (plan.density < 1) restore_corners(memory, problem, plan.thinned);
+    ConvWindow whole{.problem = problem, .origin = Dims(problem.conv().x_shape.size())};
+    for (const Role role : roles_of(problem)) whole.tensors[role] = memory.tensor(role);
+    std::vector<std::byte> old;
+    if (reads_old_output(problem)) {
+      whole.old = whole.output();
+      old.assign(whole.old.data,
+                 whole.old.data + spanned_elements(whole.old.shape, whole.old.strides) * size_of(whole.old.dtype));
+    }
+    return [=, old = std::move(old)]() mutable {
+      whole.old.data = old.data();
+      if (order.probe == Probe::exact) return judge_by_projection(whole, algorithm, order.seed);
+      const LargeJudgement sampled = judge_by_sampling(whole, algorithm, order.seed);
+      // The projection is of another case then, and cannot see what this one leaves unwritten.
+      const bool is_done = sampled.kind || linear_and_exact(whole.problem) == whole.problem;
+      const LargeJudgement scanned = is_done ? sampled : judge_non_finite(whole, algorithm);
+      return scanned.kind ? scanned : sampled;
+    };
+  }
+
+  double working_bytes(const Case& problem) const override {
+    if (problem.op != Op::conv_backward_filter) return 0;
+    // One channel of each factor is summed, or sampled, whole.
+    return 24 * (elements_in(problem, Role::x) / static_cast<double>(problem.conv().x_shape[1]) +
+                 static_cast<double>(longest_sum(problem)));
+  }
+
+  bool can_project(const Case& /*problem*/) const override { return true; }
+  std::optional<Case> exact_variant(const Case& problem) const override { return linear_and_exact(problem); }
+  void tie_inputs(SeededArena& /*memory*/, const Case& /*problem*/) const override {}
+};
+
+}  // namespace
+
+const ProjectStrategy& conv_projecting = ConvProjecting();
 
 }  // namespace kerncheck

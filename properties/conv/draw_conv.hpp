@@ -1,8 +1,15 @@
 #pragma once
 
-#include "properties/generate/recipe.hpp"
+#include "properties/generate/draw.hpp"
 
 namespace kerncheck {
+
+// The levels of its factors. The first is the plainest.
+enum class TapLevel { small, one, three, wide };
+enum class PaddingLevel { none, symmetric, asymmetric, same, valid, wide, negative };
+enum class GroupLevel { one, several, depthwise };
+enum class ScalarLevel { neutral, simple, exact, inexact, complex };
+enum class EmptyLevel { none, batch, channels, filters, size };
 
 enum class LayerKind { dense, first, grouped, depthwise };
 
@@ -23,10 +30,7 @@ struct Layer {
 /// They take turns, so that every run has each of them several times.
 const Layer& layer_at(uint64_t turn);
 
-/// Makes the recipe that of the layer. What it says of scalars, strides and the like stays.
-void fit_to_layer(Recipe& recipe, const Layer& layer, Dice& dice);
-
-/// Towards what vectorised kernels are written for, and the alignment that they assume.
-void favour_fast_paths(Recipe& recipe, Dice& dice);
+/// All but the dtypes, which it has already.
+void draw_conv(Chooser& choose, Case& problem);
 
 }  // namespace kerncheck

@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ops/conv/family.hpp"
+#include "ops/geometry.hpp"
+#include "properties/conv/strategy.hpp"
+#include "properties/diagnose/hypotheses.hpp"
+#include "properties/diagnose/needs.hpp"
+
+namespace kerncheck {
+namespace {
+
+void scale_bias(Mutant& m, Scalar factor) {
+  for (Scalar& value : m.inputs[Role::bias]) value *= factor;
+}
+
+/// Zeroes the elements of a tensor for which `is_dropped(shape, coordinates)`.
+template <class IsDropped>
+void drop_where(Mutant& m, Role role, IsDropped is_dropped) {
+  const Dims shape = shape_of(m.problem, role);
+  for_each_element(shape, [&](int64_t index, const Dims& at) {
+    if (is_dropped(shape, at)) m.inputs[role][index] = 0;
+  });
+}
+
+void reverse_old_output(Mutant& m) {
+  Values& old = m.inputs[output_role(m.problem.op)];
+  const int64_t plane = packed_strides(shape_of(m.problem, output_role(m.problem.op)))[1];
+  for (auto first = old.begin(); first != old.end(); first += plane) std::reverse(first, first + plane);
+}
+
+/// Keeps the output's shape while the taps move.
+void ignore_dilation(Mutant& m) {
+  for (size_t i = 0; i < m.problem.conv().axes.size(); ++i) {
+    ConvAxis& axis = m.problem.conv().axes[i];
+    axis.high -= (axis.dilation - 1) * (m.problem.conv().w_shape[2 + i] - 1);
+    axis.dilation = 1;
+  }
+}
+
+void add_dropped_terms(std::vector<Hypothesis>& hypotheses, Op op) {
+  // The tensor and axis of each sum's channels, or for the filter gradient its batch.
+  const Role role = op == Op::conv_backward_filter ? Role::y : Role::w;
+  const size_t axis = op == Op::conv_forward ? 1 : 0;
+  std::string_view what = op == Op::conv_backward_data ? "filter" : "channel";
+  if (op == Op::conv_backward_filter) what = "image";
+  const auto dropping = [=](auto is_dropped) {
+    return [=](Mutant& m) {
+      const int64_t parts = role == Role::w && axis == 0 ? m.problem.conv().groups : 1;
+      drop_where(m, role, [&](const Dims& shape, const Dims& at) {
+        return is_dropped(shape[axis] / parts, at[axis] % (shape[axis] / parts));
+      });
+    };
+  };
+  for (const int64_t width : {64, 32, 16, 8, 4, 2}) {
+    hypotheses.push_back({fmt::format("the {}s past the last multiple of {} were left out of the sum", what, width),
+                          dropping([=](int64_t count, int64_t i) { return i >= count / width * width; })});
+  }
+  hypotheses.push_back({fmt::format("the last {} was left out of the sum", what),
+                        dropping([](int64_t count, int64_t i) { return i == count - 1; })});
+  hypotheses.push_back({fmt::format("only the first {} was summed", what),
+                        dropping([](int64_t /*count*/, int64_t i) { return i > 0; })});
+  hypotheses.push_back({fmt::format("only the last {} was summed", what),
+                        dropping([](int64_t count, int64_t i) { return i < count - 1; })});
+  const auto is_last = [](const Dims& shape, const Dims& at) { return at.back() == shape.back() - 1; };
+  if (role == Role::w)
+    hypotheses.push_back({"the last tap was left out of the sum", [=](Mutant& m) { drop_where(m, Role::w, is_last); }});
+  hypotheses.push_back({"the border of the input, its last column, was left out",
+                        [=](Mutant& m) { drop_where(m, factor_roles(op)[0], is_last); }});
+}
+
+struct ConvExplaining : ExplainStrategy {
+  void find_needs(NeedsSearch& search) const override {
+    using enum Attribute;
+    const bool needs_beta = search.test("beta != 0");
+    search.test("alpha != 1");
+    if (!search.test("complex alpha or beta") && needs_beta) search.test("beta != 1");
+    search.test("beta = 0");
+    for (const Attribute attribute : {flipkernel, layout, bias}) search.test_named(attribute);
+    search.test_first(
+        {"activation=relu", "activation=sigmoid", "activation=tanh", "activation!=none|relu", "activation!=none"});
+    search.test("dtype=mixed");
+    const std::optional<DType> common = common_dtype(search.problem());
+    if (!search.test("complex dtype") && (common == DType::f32 || common == DType::f64)) search.test("real dtype");
+    search.test_precision();
+    for (const char* text : {"stride > 1", "stride = 1"}) search.test(text);
+    const int64_t widest = search.largest(dilation);
+    if (widest <= 2 || !search.test(fmt::format("dilation > {}", widest - 1))) search.test("dilation > 1");
+    search.test("output_padding > 0");
+    if (search.test("groups > 1")) search.test("depthwise=true");
+    search.test("named_padding!=none");
+    search.test_first({"padding < 0", "padding != 0"});
+    search.test("symmetric_padding=false");
+    search.test_storage();
+    search.test_rank(1);
+
+    std::vector sizes{batch, channels, filters, taps, size};
+    if (search.fails_with_sum_gathered()) {
+      for (const Attribute summed : summed_attributes(search.problem().op)) std::erase(sizes, summed);
+      sizes.push_back(terms);
+    }
+    for (const Attribute attribute : sizes) {
+      // An odd kernel width is seldom a matter of vectors; a count often is.
+      if (!search.test_bound(attribute)) search.test_remainders(attribute, attribute == taps ? 2 : widest_vector);
+    }
+  }
+
+  std::vector<Edit> sum_gatherings(const Case& problem) const override {
+    const int64_t terms = longest_sum(problem);
+    if (terms < 2) return {};
+    return {[=](Draft& draft) { gather_sum(draft.problem, terms, SumAxis::space); },
+            [=](Draft& draft) { gather_sum(draft.problem, terms, SumAxis::count); }};
+  }
+
+  std::vector<Hypothesis> hypotheses(Op op) const override {
+    const std::array<Role, 2> factors = factor_roles(op);
+    const bool conjugates = op == Op::conv_backward_data || op == Op::conv_backward_filter;
+    std::vector<Hypothesis> mistakes{
+        {"the filter was flipped: the other mode was computed",
+         [](Mutant& m) {
+           m.problem.conv().mode =
+               m.problem.conv().mode == Mode::convolution ? Mode::cross_correlation : Mode::convolution;
+         }},
+        {fmt::format(fmt::runtime(conjugates ? "the conjugate of {} is missing" : "{} was conjugated"),
+                     name_of(factors[1])),
+         [=](Mutant& m) { m.conjugate(factors[1]); }},
+        {fmt::format("{} was conjugated", name_of(factors[0])), [=](Mutant& m) { m.conjugate(factors[0]); }},
+        {"the wrong operand was conjugated",
+         [=](Mutant& m) { std::ranges::for_each(factors, [&](Role role) { m.conjugate(role); }); }},
+        {"the old output was reversed along the spatial axes before it was added", reverse_old_output},
+        {"beta was ignored: the old output was dropped", [](Mutant& m) { m.problem.conv().beta = 0; }},
+        {"beta was ignored: the old output was added as it was",
+         [](Mutant& m) { m.problem.conv().beta = m.problem.conv().beta == 0.0 ? 0 : 1; }},
+        {"beta was applied twice", [](Mutant& m) { m.problem.conv().beta *= m.problem.conv().beta; }},
+        {"the old output was added twice", [](Mutant& m) { m.problem.conv().beta *= 2; }},
+        {"alpha was ignored", [](Mutant& m) { m.problem.conv().alpha = 1; }},
+        {"alpha was applied twice", [](Mutant& m) { m.problem.conv().alpha *= m.problem.conv().alpha; }},
+        {"alpha was applied to the old output too", [](Mutant& m) { m.problem.conv().beta *= m.problem.conv().alpha; }},
+        {"alpha was applied to the bias too", [](Mutant& m) { scale_bias(m, m.problem.conv().alpha); }},
+        {"the imaginary parts of alpha and beta were dropped",
+         [](Mutant& m) {
+           m.problem.conv().alpha.imag(0);
+           m.problem.conv().beta.imag(0);
+         }},
+        {"the bias is missing", [](Mutant& m) { m.problem.conv().bias = false; }},
+        {"the bias was added twice", [](Mutant& m) { scale_bias(m, 2); }},
+        {"the activation is missing", [](Mutant& m) { m.problem.conv().activation = Activation::none; }},
+        {"the low and high padding were swapped",
+         [](Mutant& m) {
+           std::ranges::for_each(m.problem.conv().axes, [](ConvAxis& a) { std::swap(a.low, a.high); });
+         }},
+        {"the dilation was ignored", ignore_dilation},
+    };
+    add_dropped_terms(mistakes, op);
+    return mistakes;
+  }
+
+  std::vector<Attribute> cache_keys() const override {
+    using enum Attribute;
+    return {op,     dtype, batch, channels, filters, size,       taps,   stride,     dilation, padding,
+            groups, mode,  alpha, beta,     bias,    activation, layout, contiguous, offset};
+  }
+
+  bool is_on_border(const Dims& shape, const Dims& at) const override {
+    return std::ranges::any_of(all_axes(shape.size()), [&](int64_t axis) {
+      return axis >= 2 && shape[axis] > 2 && (at[axis] == 0 || at[axis] == shape[axis] - 1);
+    });
+  }
+};
+
+}  // namespace
+
+const ExplainStrategy& conv_explaining = ConvExplaining();
+
+}  // namespace kerncheck

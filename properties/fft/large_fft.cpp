@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ops/geometry.hpp"
+#include "properties/fft/strategy.hpp"
+#include "properties/large/contraction.hpp"
+#include "properties/large/large_run.hpp"
+#include "properties/large/seeded_arena.hpp"
+#include "reference/fast_dft.hpp"
+#include "reference/fft.hpp"
+
+// An FFT is linear too: a random signed sum of its outputs must be the transform of such a sum of its inputs.
+namespace kerncheck {
+namespace {
+
+/// An axis shorter than this is not worth summing over.
+constexpr int64_t shortest_summed_axis = 4;
+
+/// The longest batch axis; or if there is none worth it, the longest transformed one that is not halved.
+std::optional<size_t> summed_axis(const Case& problem) {
+  const Fft& fft = problem.fft();
+  Dims axes = all_axes(fft.shape.size());
+  std::erase_if(axes, [&](int64_t axis) {
+    return fft.shape[axis] < shortest_summed_axis || (problem.op != Op::fft_c2c && axis == fft.axes.back()) ||
+           fft.shape[axis] == element_count(fft.shape);
+  });
+  if (axes.empty()) return std::nullopt;
+  return std::ranges::max(
+      axes, {}, [&](int64_t axis) { return std::pair(std::ranges::count(fft.axes, axis) == 0, fft.shape[axis]); });
+}
+
+Values sum_along(const TensorView& tensor, size_t axis, int64_t first, const AxisWeights& weights) {
+  std::vector<AxisWeights> by_axis(axis + 1);
+  by_axis[axis] = weights;
+  return contract(tensor.slice(axis, first, std::ssize(weights)), by_axis).values;
+}
+
+/// The sum of signs[k] * y[k] along a transformed axis is the sum of dft(signs)[j] * x[j], transformed along the rest.
+std::vector<WideScalar> transform_with_axis_summed(const Case& problem, const Case& reduced, const TensorView& x,
+                                                   size_t axis, const AxisWeights& signs) {
+  const Fft& fft = problem.fft();
+  std::vector<WideScalar> spectrum(signs.begin(), signs.end());
+  const auto n = static_cast<long double>(signs.size());
+  reference::FastDft<long double>(std::ssize(signs), fft.forward).transform(spectrum);
+  const long double scale = std::array{1.0L, 1 / std::sqrt(n), 1 / n}[static_cast<size_t>(fft.norm)];
+  std::array<AxisWeights, 2> parts;
+  for (const WideScalar& weight : spectrum) {
+    parts[0].push_back(static_cast<double>(weight.real() * scale));
+    parts[1].push_back(static_cast<double>(weight.imag() * scale));
+  }
+  Values real = sum_along(x, axis, 0, parts[0]);
+  const Values imag = sum_along(x, axis, 0, parts[1]);
+  // The reference's r2c takes a complex input as it comes.
+  for (size_t i = 0; i < real.size(); ++i) real[i] += Scalar(-imag[i].imag(), imag[i].real());
+  return reference::fft(reduced, real);
+}
+
+/// A stretch of the summed axis, and the sum of the transforms over it.
+struct Stretch {
+  int64_t first = 0;
+  AxisWeights signs;
+  Values expected;
+};
+
+/// `reduced` is the case that each stretch is summed into.
+LargeJudgement judge_stretches(const Case& problem, const Case& reduced, const std::vector<Stretch>& stretches,
+                               const TensorView& y, Algorithm algorithm) {
+  const size_t axis = summed_axis(problem).value();
+  // Each output's own rounding is in the sum too, and cannot be granted apart.
+  const DType output = real_type(y.dtype);
+  if (precision_bits(output) < precision_bits(accumulator_of(algorithm, problem))) algorithm.accumulator = output;
+  const Dims x_strides = strides_of(problem, Role::x);
+  const auto n = static_cast<double>(transform_size(problem.fft()));
+  double widening = std::sqrt(std::max(1.0, std::log2(n)) /
+                              std::max(1.0, std::log2(static_cast<double>(transform_size(reduced.fft())))));
+  // Equal inputs round alike, and their signed sum may cancel to nothing while the errors stay.
+  const bool is_repeated = is_broadcast(shape_of(problem, Role::x), x_strides);
+  // In double, the sums have errors of their own.
+  if (output == DType::f64) widening *= 2;
+
+  LargeJudgement judgement;
+  for (const Stretch& stretch : stretches) {
+    const Values got = sum_along(y, axis, stretch.first, stretch.signs);
+    const Judgement verdict =
+        Judge(reduced, {}, is_repeated ? Probe::given : Probe::rounding, stretch.expected).judge(got, algorithm);
+    keep_worst(judgement.errors, {verdict.errors.score / widening, verdict.errors.ulps, verdict.errors.relative_l2});
+    if (judgement.errors.score <= score_limit) continue;
+    std::vector<std::string> place;
+    for (const int64_t index : coordinates_of(verdict.worst, shape_of(reduced, Role::y)))
+      place.push_back(std::to_string(index));
+    place[axis] = fmt::format("{}:{}", stretch.first, stretch.first + std::ssize(stretch.signs));
+    judgement.kind = verdict.is_gross ? FindingKind::wrong_result : FindingKind::precision;
+    judgement.message = fmt::format("a random signed sum of y[{}] is off (score {:.3g}, limit {})",
+                                    fmt::join(place, ","), judgement.errors.score, score_limit);
+    break;
+  }
+  return judgement;
+}
+
+struct FftProjecting : ProjectStrategy {
+  /// Whatever the backend declares, as the signed sum of inputs that are not Hermitian would have more error than its
+  /// transform shows.
+  void tie_inputs(SeededArena& memory, const Case& problem) const override {
+    if (problem.op != Op::fft_c2r) return;
+    const TensorView& x = memory.tensor(Role::x);
+    for_each_mirror_pair(problem, x.strides, [&](int64_t offset, int64_t mirror) {
+      const Scalar value = load_element(x.dtype, x.data + mirror * size_of(x.dtype));
+      memory.set(Role::x, offset, offset == mirror ? value.real() : std::conj(value));
+    });
+  }
+
+  std::function<LargeJudgement()> prepare_check(SeededArena& memory, const Case& problem, const DataPlan& /*plan*/,
+                                                const ProbeOrder& order, const Algorithm& algorithm) const override {
+    const TensorView& x = memory.tensor(Role::x);
+    const size_t axis = summed_axis(problem).value();
+    Case reduced = problem;
+    const Fft& fft = problem.fft();
+    const bool is_transformed = std::ranges::count(fft.axes, axis) != 0;
+    reduced.fft().shape[axis] = 1;
+    reduced.fft().in_place = false;
+    for (Storage& storage : reduced.storage.items) storage = {storage.dtype};
+    // The errors of all the transforms in a sum hide one of them by the root of their number.
+    const int64_t most_summed = size_of(real_type(dtype_of(problem, Role::y))) > 2 ? 256 : 16;
+    const int64_t length = fft.shape[axis];
+    const int64_t count = is_transformed ? length : most_summed;
+    std::vector<Stretch> stretches;
+    for (int64_t first = 0; first < length; first += count) {
+      const AxisWeights signs = random_weights(std::min(count, length - first), 1, order.seed + first);
+      const std::vector<WideScalar> expected = is_transformed
+                                                   ? transform_with_axis_summed(problem, reduced, x, axis, signs)
+                                                   : reference::fft(reduced, sum_along(x, axis, first, signs));
+      stretches.push_back({first, signs, {expected.begin(), expected.end()}});
+    }
+    return std::bind_front(judge_stretches, problem, reduced, std::move(stretches), memory.tensor(Role::y), algorithm);
+  }
+
+  double working_bytes(const Case& problem) const override { return 4 * elements_in(problem, Role::y); }
+
+  bool can_project(const Case& problem) const override { return summed_axis(problem).has_value(); }
+  bool is_slow_in_full(const Case& problem) const override { return element_count(problem.fft().shape) >= 1 << 18; }
+  std::optional<Case> exact_variant(const Case& /*problem*/) const override { return std::nullopt; }
+};
+
+}  // namespace
+
+const ProjectStrategy& fft_projecting = FftProjecting();
+
+}  // namespace kerncheck

@@ -1,0 +1,16 @@
+#include "properties/strategy.hpp"
+
+#include "properties/conv/strategy.hpp"
+#include "properties/fft/strategy.hpp"
+
+namespace kerncheck {
+
+const Strategy& strategy_of(FamilyId family) {
+  static const ByFamily<Strategy> strategies{{
+      {FamilyId::conv, {conv_drawing, conv_shrinking, conv_projecting, conv_explaining}},
+      {FamilyId::fft, {fft_drawing, fft_shrinking, fft_projecting, fft_explaining}},
+  }};
+  return strategies[family];
+}
+
+}  // namespace kerncheck

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+
+#include "ops/family.hpp"
+#include "ops/trial.hpp"
+#include "properties/edit/case_edit.hpp"
+
+// How the cases of one op family are drawn, shrunk, projected and explained. Each family has a folder beside this file.
+namespace kerncheck {
+
+enum class Factor;
+class Chooser;
+class FeatureSet;
+class NeedsSearch;
+class Rng;
+class SeededArena;
+struct Algorithm;
+struct CoverageRow;
+struct DataPlan;
+struct DrawRequest;
+struct Hypothesis;
+struct LargeJudgement;
+struct LongAxis;
+struct ProbeOrder;
+
+using TwinChange = void (*)(Draft&, Rng&);
+using Settings = std::vector<std::pair<Attribute, double>>;
+
+struct DrawStrategy {
+  /// For each factor that the op has: how often each of its levels is drawn.
+  virtual std::map<Factor, std::vector<int>> weights(Op op) const = 0;
+  /// A valid case of the request's op, with packed and aligned tensors.
+  virtual Case draw(Chooser& choose) const = 0;
+  /// Orders of a tensor's axes in memory: the case's own, then any other that has a name.
+  virtual std::vector<Dims> layouts(const Case& problem, Role role) const = 0;
+  /// Every run gives the op one case for each. Left to chance, half the seeds would miss a 16-bit index.
+  virtual std::vector<LongAxis> long_axes(Op op, Rng& rng) const = 0;
+  /// Makes the request that of the network layer whose turn it is, if the family has layers.
+  virtual void aim_at_layer(DrawRequest& request, uint64_t turn, bool favours_fast_paths, Rng& rng) const = 0;
+  /// Moves plain features towards those that a narrow kernel takes. `varied` is an ordinary draw to borrow from.
+  virtual void aim_at_narrow_kernel(FeatureSet& features, const FeatureSet& varied, Rng& rng) const = 0;
+  /// How many refusals in a row show that a backend does not take an op.
+  virtual int most_refusals() const = 0;
+  /// Changes of the family's own keys, any of which a cache might overlook.
+  virtual std::vector<TwinChange> twin_changes() const = 0;
+  virtual Probe twin_probe() const = 0;
+  /// Whether some elements of an input follow from others.
+  virtual bool has_tied_inputs(Op op) const = 0;
+  /// The features that a run should cover, beyond those of every family.
+  virtual std::vector<CoverageRow> coverage() const = 0;
+  /// Whether a case with the first of these features cannot have the second.
+  virtual bool rules_out(std::string_view first, std::string_view second) const = 0;
+  /// Constraints on the family's own attributes, for the cases of run_usual_method.
+  virtual std::string_view usual_cases() const = 0;
+};
+
+struct ShrinkStrategy {
+  /// What the family's own keys add to a case's complexity.
+  virtual double complexity(const Case& problem) const = 0;
+  /// The values that switch each of its features off, and those that only make one plainer.
+  virtual Settings defaults(Op op) const = 0;
+  virtual Settings plainer_values() const = 0;
+  virtual void add_size_edits(std::vector<Edit>& edits, const Case& problem) const = 0;
+};
+
+struct ProjectStrategy {
+  virtual bool can_project(const Case& problem) const = 0;
+  /// Whether judging the case in full would take more than a few tenths of a second.
+  virtual bool is_slow_in_full(const Case& problem) const = 0;
+  /// The nearest case that the exact probe can be projected on. Nothing if the rounding probe is projected instead.
+  virtual std::optional<Case> exact_variant(const Case& problem) const = 0;
+  /// Makes tied inputs agree.
+  virtual void tie_inputs(SeededArena& memory, const Case& problem) const = 0;
+  /// Keeps what it needs of the inputs, which the run may destroy, and gives the check to make after it.
+  virtual std::function<LargeJudgement()> prepare_check(SeededArena& memory, const Case& problem, const DataPlan& plan,
+                                                        const ProbeOrder& order, const Algorithm& algorithm) const = 0;
+  /// What that check takes beside the tensors.
+  virtual double working_bytes(const Case& problem) const = 0;
+};
+
+struct ExplainStrategy {
+  /// Tries each condition that a failure may need, in the order in which a finding lists them.
+  virtual void find_needs(NeedsSearch& search) const = 0;
+  /// Edits that each put all the terms of the case's sums along one axis, the plainest last.
+  virtual std::vector<Edit> sum_gatherings(const Case& problem) const = 0;
+  /// The usual mistakes, the likeliest first.
+  virtual std::vector<Hypothesis> hypotheses(Op op) const = 0;
+  /// The attributes in which a finding may say that an earlier call differs.
+  virtual std::vector<Attribute> cache_keys() const = 0;
+  virtual bool is_on_border(const Dims& output_shape, const Dims& at) const = 0;
+};
+
+struct Strategy {
+  const DrawStrategy& drawing;
+  const ShrinkStrategy& shrinking;
+  const ProjectStrategy& projecting;
+  const ExplainStrategy& explaining;
+};
+
+const Strategy& strategy_of(FamilyId family);
+inline const Strategy& strategy_of(Op op) { return strategy_of(family_id(op)); }
+
+}  // namespace kerncheck
