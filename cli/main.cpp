@@ -3,7 +3,9 @@
 #include <malloc.h>
 
 #include <csignal>
+#include <nlohmann/json.hpp>
 
+#include "backends/worker/tables.hpp"
 #include "cli/commands.hpp"
 #include "cli/environment.hpp"
 #include "core/errors.hpp"
@@ -31,6 +33,8 @@ int run_command_line(int argc, char** argv) {
       "slower.",
       "kerncheck");
   app.set_version_flag("--version", "kerncheck " KERNCHECK_VERSION);
+  // For the Python package.
+  app.add_flag_callback("--tables", [] { throw CLI::CallForVersion(to_text(binding_tables()), 0); })->group("");
   app.footer("Exit status: 0 all held, 1 a finding or a regression, 2 bad usage or input, 3 nothing was judged.");
   app.require_subcommand(1);
   app.get_formatter()->column_width(28);

@@ -1,5 +1,5 @@
 kerncheck_library(backend
-  SOURCES arena.cpp backend.cpp locate.cpp posix.cpp protocol.cpp timing_order.cpp worker_process.cpp
+  SOURCES arena.cpp backend.cpp locate.cpp posix.cpp protocol.cpp tables.cpp timing_order.cpp worker_process.cpp
   USES kerncheck::records)
 
 add_executable(kerncheck-worker host/call_memory.cpp host/plugin_call.cpp host/plugin_host.cpp host/worker_main.cpp)

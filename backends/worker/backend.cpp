@@ -7,6 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "backends/worker/tables.hpp"
 #include "core/errors.hpp"
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
@@ -32,6 +33,12 @@ Json tensor_table(const Case& problem) {
     tensor["byte_offset"] = layout.zones[role].first_element;
   }
   return tensors;
+}
+
+Json describe_request() {
+  Json request{{"call", "describe"}, {"protocol", protocol_version}};
+  request.update(binding_tables());
+  return request;
 }
 
 double read_seconds(const Json& value, std::string_view key) {
@@ -76,7 +83,7 @@ void Backend::start_worker() {
   compiled_.clear();
   worker_ = std::make_unique<WorkerProcess>(command_, arena_.descriptor(), log_.get());
   Json answer;
-  const Reply reply = call({{"call", "describe"}, {"protocol", protocol_version}}, time_to_start, &answer);
+  const Reply reply = call(describe_request(), time_to_start, &answer);
   time_starting_ += std::chrono::steady_clock::now() - start;
   try {
     if (reply.status != CallStatus::ok) {
@@ -155,6 +162,7 @@ Reply Backend::call_on_case(std::string_view name, const Case& problem, std::str
   Json request{{"call", name}, {"algorithm", algorithm}};
   request["case"] = case_to_json(problem);
   request["tensors"] = tensor_table(problem);
+  request.update(tensor_names(problem.op));
   if (name == "prepare") request["arena_bytes"] = arena_.layout().size;
   return timed_call(request, answer);
 }
@@ -221,7 +229,7 @@ Reply Backend::release() { return std::exchange(has_plan_, false) ? timed_call({
 std::map<std::string, int64_t> Backend::statistics() {
   if (!worker_) return {};
   Json answer;
-  call({{"call", "describe"}, {"protocol", protocol_version}}, timeout_, &answer);
+  call(describe_request(), timeout_, &answer);
   const Json* description = find_key(answer, "description");
   try {
     if (description != nullptr) return description_from_json(*description).statistics;

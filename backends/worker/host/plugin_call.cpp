@@ -7,7 +7,6 @@
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
-namespace {
 
 // The C header's numbers are fixed for ever, and core's enums are cast to them.
 static_assert(static_cast<int>(Op::conv_transpose) == KERNCHECK_CONV_TRANSPOSE);
@@ -17,43 +16,34 @@ static_assert(static_cast<int>(Layout::channels_last) == KERNCHECK_CHANNELS_LAST
 static_assert(static_cast<int>(Activation::tanh) == KERNCHECK_TANH);
 static_assert(static_cast<int>(Norm::by_n) == KERNCHECK_BY_N);
 
-DLDataType to_dlpack(DType dtype) {
-  DLDataTypeCode code = is_complex(dtype) ? kDLComplex : kDLFloat;
-  if (dtype == DType::bf16) code = kDLBfloat;
-  if (is_integer(dtype)) code = dtype == DType::u8 ? kDLUInt : kDLInt;
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
-}
-
-kerncheck_conv to_c(const Conv& conv) {
-  kerncheck_conv c{.spatial_rank = static_cast<int32_t>(conv.axes.size()),
-                   .mode = static_cast<kerncheck_mode>(conv.mode),
-                   .layout = static_cast<kerncheck_layout>(conv.layout),
-                   .activation = static_cast<kerncheck_activation>(conv.activation),
-                   .groups = conv.groups,
-                   .alpha = {conv.alpha.real(), conv.alpha.imag()},
-                   .beta = {conv.beta.real(), conv.beta.imag()}};
+void PluginCall::point_to(const Conv& conv) {
+  call_.conv = &conv_;
+  conv_ = {.spatial_rank = static_cast<int32_t>(conv.axes.size()),
+           .mode = static_cast<kerncheck_mode>(conv.mode),
+           .layout = static_cast<kerncheck_layout>(conv.layout),
+           .activation = static_cast<kerncheck_activation>(conv.activation),
+           .groups = conv.groups,
+           .alpha = {conv.alpha.real(), conv.alpha.imag()},
+           .beta = {conv.beta.real(), conv.beta.imag()}};
   for (size_t i = 0; i < conv.axes.size(); ++i) {
-    c.stride[i] = conv.axes[i].stride;
-    c.dilation[i] = conv.axes[i].dilation;
-    c.padding_low[i] = conv.axes[i].low;
-    c.padding_high[i] = conv.axes[i].high;
-    c.output_padding[i] = conv.axes[i].output_padding;
+    conv_.stride[i] = conv.axes[i].stride;
+    conv_.dilation[i] = conv.axes[i].dilation;
+    conv_.padding_low[i] = conv.axes[i].low;
+    conv_.padding_high[i] = conv.axes[i].high;
+    conv_.output_padding[i] = conv.axes[i].output_padding;
   }
-  return c;
 }
 
-kerncheck_fft to_c(const Fft& fft) {
-  kerncheck_fft c{.rank = static_cast<int32_t>(fft.shape.size()),
-                  .axis_count = static_cast<int32_t>(fft.axes.size()),
-                  .forward = fft.forward ? 1 : 0,
-                  .in_place = fft.in_place ? 1 : 0,
-                  .norm = static_cast<kerncheck_norm>(fft.norm)};
-  std::ranges::copy(fft.shape, std::begin(c.shape));
-  std::ranges::copy(fft.axes, std::begin(c.axes));
-  return c;
+void PluginCall::point_to(const Fft& fft) {
+  call_.fft = &fft_;
+  fft_ = {.rank = static_cast<int32_t>(fft.shape.size()),
+          .axis_count = static_cast<int32_t>(fft.axes.size()),
+          .forward = fft.forward ? 1 : 0,
+          .in_place = fft.in_place ? 1 : 0,
+          .norm = static_cast<kerncheck_norm>(fft.norm)};
+  std::ranges::copy(fft.shape, std::begin(fft_.shape));
+  std::ranges::copy(fft.axes, std::begin(fft_.axes));
 }
-
-}  // namespace
 
 PluginCall::PluginCall(const Json& request, std::byte* arena, Memory memory)
     : case_json_(to_text(request.at("case"))), algorithm_(request.at("algorithm").get<std::string>()) {
@@ -61,30 +51,25 @@ PluginCall::PluginCall(const Json& request, std::byte* arena, Memory memory)
   call_.op = static_cast<kerncheck_op>(problem.op);
   call_.case_json = case_json_.c_str();
   call_.algorithm = algorithm_.c_str();
-  if (is_conv(problem.op)) {
-    conv_ = to_c(problem.conv());
-    call_.conv = &conv_;
-  } else {
-    fft_ = to_c(problem.fft());
-    call_.fft = &fft_;
-  }
+  std::visit([this](const auto& parameters) { point_to(parameters); }, problem.parameters);
 
   const ByRole<const DLTensor**> slots{{&call_.x, &call_.w, &call_.y, &call_.bias}};
   for (const Role role : roles_of(problem)) {
     const Json& entry = request.at("tensors").at(std::string(name_of(role)));
+    const DType dtype = dtype_of(problem, role);
     Tensor& tensor = tensors_[role];
     tensor.shape = shape_of(problem, role);
     tensor.strides = strides_of(problem, role);
     std::byte* data = nullptr;
     if (arena != nullptr) {
-      const int64_t bytes = spanned_elements(tensor.shape, tensor.strides) * size_of(dtype_of(problem, role));
+      const int64_t bytes = spanned_elements(tensor.shape, tensor.strides) * size_of(dtype);
       const int64_t last_place = request.at("arena_bytes").get<int64_t>() - bytes;
       data = arena + read_integer(entry.at("byte_offset"), "byte_offset", 0, last_place);
     }
     tensor.descriptor = {.data = data,
                          .device = {memory == Memory::cuda ? kDLCUDA : kDLCPU, 0},
                          .ndim = static_cast<int>(tensor.shape.size()),
-                         .dtype = to_dlpack(dtype_of(problem, role)),
+                         .dtype = {row_of(dtype).dlpack_code, static_cast<uint8_t>(8 * size_of(dtype)), 1},
                          .shape = tensor.shape.data(),
                          .strides = tensor.strides.data()};
     *slots[role] = &tensor.descriptor;

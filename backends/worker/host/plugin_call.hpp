@@ -17,6 +17,10 @@ class PluginCall {
   kerncheck_call& get() { return call_; }
 
  private:
+  // One for each family.
+  void point_to(const Conv& conv);
+  void point_to(const Fft& fft);
+
   struct Tensor {
     Dims shape;
     Dims strides;

@@ -11,12 +11,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from kerncheck._function.families import Family
 from kerncheck._invoke import check_options, run_for_report
 from kerncheck._result import BenchResult
 
 Suite = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
 
-_NETWORKS = ("resnet50", "mobilenet_v2", "whisper", "unet3d", "complex_mri")
 _DEFAULT_CASES = 4
 
 
@@ -54,7 +54,7 @@ def bench(
         subject = export.Subject(function, op, where, arrays, device, algorithm, None)
         backend = subject.write_backend(folder)
         arguments = (
-            _default_cases(op, subject.domain, subject.device, options)
+            _default_cases(subject.binding.family, subject.domain, subject.device, options)
             if suite is None
             else _given_cases(suite, op, folder)
         )
@@ -74,17 +74,13 @@ def bench(
     return BenchResult(passed, "\n".join(line for line in lines if not line.startswith("report: ")), report)
 
 
-def _default_cases(op: str, domain: str, device: str | None, options: Sequence[str]) -> list[str]:
-    is_fft = op.startswith("fft")
+def _default_cases(family: Family, domain: str, device: str | None, options: Sequence[str]) -> list[str]:
     settings = {"--where": domain, "--cases": str(_DEFAULT_CASES)}
     if dtype := re.search(r"\bdtype\s*=\s*(?!any)(\w+)", domain):
         settings["--dtype"] = dtype[1]
-    if not is_fft:
-        settings["--layout"] = "channels_last" if "channels_last" in domain else "channels_first"
-    if not is_fft and device == "cpu":
-        settings["--batch"] = "1"
+    settings |= family.suite_options(domain, device)
     given = {option.split("=")[0] for option in options} - {"--where"}
-    suites = [f"--suite={name}" for name in (("fft",) if is_fft else _NETWORKS)]
+    suites = [f"--suite={name}" for name in family.suites]
     return suites + [f"{flag}={value}" for flag, value in settings.items() if flag not in given]
 
 

@@ -29,7 +29,7 @@ def check(
 
     Args:
         function: Such as `lambda x, w, stride, padding: ...`. It returns the output, or writes it into `out`.
-        op: conv_forward, conv_backward_data, conv_backward_filter, conv_transpose, fft_c2c, fft_r2c or fft_c2r.
+        op: One of the ops of docs/cases.md, such as conv_backward_data or fft_r2c.
         where: Constraints, as in "rank=1, dtype=f16|f32". Without them: f32, and a 2-D convolution or a 1-D FFT.
         arrays: numpy, torch, jax or cupy. By default, the library that the function refers to.
         device: cpu or cuda. By default cpu, except for CuPy.

@@ -1,10 +1,13 @@
 """The executable that came with this package."""
 
+import functools
+import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 
 def install_prefix() -> Path:
@@ -19,6 +22,12 @@ def install_prefix() -> Path:
 
 def executable() -> str:
     return str(install_prefix() / "bin" / "kerncheck")
+
+
+@functools.cache
+def tables() -> Any:
+    """The executable's ops and dtypes, as docs/worker-protocol.md describes them."""
+    return json.loads(subprocess.run([executable(), "--tables"], capture_output=True, check=True).stdout)
 
 
 def main() -> NoReturn:

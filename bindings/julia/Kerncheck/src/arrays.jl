@@ -1,15 +1,10 @@
 # Arrays over the harness's memory, or over its copy on a GPU.
 
-const ELEMENT_TYPES = Dict{String,DataType}(
-    "f16" => Float16, "f32" => Float32, "f64" => Float64,
-    "c32" => ComplexF16, "c64" => ComplexF32, "c128" => ComplexF64,
-    "i8" => Int8, "u8" => UInt8, "i32" => Int32,
-)
-
-function element_type(backend::Module, dtype::String)
-    dtype == "bf16" || return ELEMENT_TYPES[dtype]
-    isdefined(backend, :BFloat16s) || unsupported("Julia has no bf16, unless the backend imports BFloat16s")
-    return backend.BFloat16s.BFloat16
+"`name` is a type of Base, or `Package.Type`."
+function element_type(backend::Module, dtype::String, name::String)
+    package, type = '.' in name ? Symbol.(split(name, '.')) : (:Base, Symbol(name))
+    isdefined(backend, package) || unsupported("Julia has no $dtype, unless the backend imports $package")
+    return getfield(getfield(backend, package), type)
 end
 
 "A tensor that is not packed in Julia's order. Base has no view with free strides."

@@ -8,6 +8,8 @@ const POISON = 0xff  # Repeated, a NaN in every float type.
 
 Base.@kwdef mutable struct Session
     backend::Module
+    "The `describe` request, which has the ops and the dtypes."
+    tables::Object = Object()
     "CUDA.jl, if the backend asks for its memory."
     cuda::Union{Module,Nothing} = nothing
     arena::Vector{UInt8} = UInt8[]
@@ -27,7 +29,8 @@ function defines(session::Session, name::Symbol)
     return value isa Function && parentmodule(value) === session.backend
 end
 
-function describe!(session::Session)
+function describe!(session::Session, request::Object)
+    session.tables = request
     defines(session, :run) || throw(UsageError("it defines no function run(case, tensors)"))
     given = defines(session, :describe) ? session.backend.describe() : Object()
     given isa Union{AbstractDict,NamedTuple} ||
@@ -50,10 +53,11 @@ end
 
 function admitted_case(session::Session, request::Object)
     for place in values(request["tensors"]::Object)
-        element_type(session.backend, place["dtype"])
+        dtype = place["dtype"]
+        place["element"] = element_type(session.backend, dtype, session.tables["dtypes"][dtype]["julia"])
         session.cuda === nothing || is_packed(place) || unsupported("a CuArray is packed, with its channels first")
     end
-    return julia_case(request["case"], request["algorithm"])
+    return julia_case(request, session.tables["ops"][request["case"]["op"]])
 end
 
 function supports!(session::Session, request::Object)
@@ -74,11 +78,8 @@ function prepare!(session::Session, request::Object)
     session.blocks = [arena]
     session.workspace_range = 1:0
     places = request["tensors"]::Object
-    names = filter(name -> haskey(places, name), ["x", "w", "y", "bias"])
-    arrays = Any[
-        tensor_in(arena, session.cuda, element_type(session.backend, places[name]["dtype"]), places[name])
-        for name in names
-    ]
+    names = filter(in(keys(places)), session.tables["tensor_names"]::Vector{Any})
+    arrays = Any[tensor_in(arena, session.cuda, places[name]["element"], places[name]) for name in names]
     session.tensors = NamedTuple{Tuple(Symbol.(names))}(Tuple(arrays))
     session.plan = defines(session, :prepare) ? session.backend.prepare(session.case, session.tensors) : nothing
     hasproperty(session.plan, :workspace_bytes) && add_workspace!(session, Int(session.plan.workspace_bytes))
@@ -126,7 +127,7 @@ end
 
 function answer!(session::Session, request::Object)
     call = request["call"]::String
-    call == "describe" && return describe!(session)
+    call == "describe" && return describe!(session, request)
     call == "supports" && return supports!(session, request)
     call == "prepare" && return prepare!(session, request)
     call == "run" && return run!(session)

@@ -6,14 +6,13 @@ run(case, tensors) = case.groups == 1 || tensors.x[0]  # So that the report of t
 end
 
 function warm_up_request(call::String, rank::Int, groups::Int)
-    per_axis, shape = fill(1, rank), fill(1, rank + 2)
+    shape = fill(1, rank + 2)
     place = (dtype="f32", shape=shape, strides=shape, byte_offset=0)
-    case = (
-        op="conv_forward", x_shape=shape, w_shape=shape, stride=per_axis, dilation=per_axis,
-        padding=fill([0, 0], rank), output_padding=per_axis, groups=groups, mode="convolution", flipkernel=false,
-        alpha=1.5, beta=0, bias=false, activation="none", layout="channels_first", dtype=(x="f32",),
-    )
-    return sprint(write_json, (; call, algorithm="", case, tensors=(x=place, w=place, y=place), arena_bytes=4))
+    case = (op="op", shape=shape, padding=fill([0, 0], rank), groups=groups, alpha=1.5, dtype=(x="f32",))
+    ops = (op=(keys=["shape", "padding", "groups", "alpha"], scalars=["alpha"]),)
+    tables = (; ops, dtypes=(f32=(julia="Float32",),), tensor_names=["x", "w", "y"])
+    tensors = (x=place, w=place, y=place)
+    return sprint(write_json, (; call, tables..., algorithm="", case, tensors, output="y", arena_bytes=4))
 end
 
 if ccall(:jl_generating_output, Cint, ()) == 1

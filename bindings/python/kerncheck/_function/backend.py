@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from kerncheck._case import Case, output_name
+from kerncheck._case import Case
 from kerncheck._worker.errors import UsageError
 
 
@@ -33,6 +33,6 @@ class FunctionBackend:
     def run(self, case: Case, tensors: dict[str, Any]) -> Any:
         result = self._binding.call(self._function, case, tensors)
         is_array = hasattr(result, "shape") or hasattr(result, "__dlpack__")
-        if not is_array and output_name(case["op"]) not in self._binding.sources:
+        if not is_array and self._binding.row["output"] not in self._binding.sources:
             raise UsageError(f"it returned {type(result).__name__}; it must return the output, or write it into `out`")
         return result

@@ -46,7 +46,7 @@ class Subject:
             raise TypeError(f'where must be a string such as "rank=1, dtype=f64", not {self.where!r}')
         if isinstance(self.compiles_on, str):
             raise TypeError(f"compiles_on must be a list of strings, not the string {self.compiles_on!r}")
-        self._binding = bind(self.function, self.op)
+        self.binding = bind(self.function, self.op)
         self.name = getattr(self.function, "__name__", type(self.function).__name__)
         self.arrays = self.arrays or array_library_of(self.function)
         self.device = self.device or ("cuda" if self.arrays == "cupy" else "cpu")
@@ -55,14 +55,14 @@ class Subject:
 
     @property
     def domain(self) -> str:
-        return self._binding.domain(self.where)
+        return self.binding.domain(self.where)
 
     @property
     def summary(self) -> str:
         return f"{self.name} on {self.arrays} arrays ({self.device}): {self.domain}"
 
     def write_backend(self, folder: Path) -> Path:
-        pickled, sources = _pickle_with_sources((self.function, self._binding))
+        pickled, sources = _pickle_with_sources((self.function, self.binding))
         (folder / "function.pickle").write_bytes(pickled)
         context = {
             "description": self._description(),

@@ -3,60 +3,29 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from kerncheck._case import TENSORS_OF_OP, Case, low_padding, transform_lengths, written_axes
+from kerncheck._case import Case
+from kerncheck._command import tables
+from kerncheck._function.families import Family, Setting, family_named
 
-
-class Setting(NamedTuple):
-    value: Callable[[Case], Any]
-    # Terms of the domain.
-    varies: str = ""
-
-
-def _key(name: str, varies: str = "") -> Setting:
-    return Setting(lambda case: tuple(case[name]) if isinstance(case[name], list) else case[name], varies)
-
-
-def _varied_key(name: str) -> Setting:
-    return _key(name, f"{name}=any")
-
-
-def _scalar(name: str) -> Setting:
-    return Setting(lambda case: complex(*case[name]) if isinstance(case[name], list) else case[name], f"{name}=any")
-
-
-_OF_ANY_OP = {"case": Setting(lambda case: case), "op": _key("op")}
-_OF_CONVOLUTION = {
-    **{name: _varied_key(name) for name in ("stride", "dilation", "output_padding", "groups", "mode", "flipkernel")},
-    **{name: _varied_key(name) for name in ("activation", "layout")},
-    "padding": Setting(low_padding, "symmetric_padding=true"),
-    "padding_pairs": Setting(lambda case: tuple(map(tuple, case["padding"])), "padding=any"),
-    "alpha": _scalar("alpha"),
-    "beta": _scalar("beta"),
-    "x_shape": _key("x_shape"),
-    "w_shape": _key("w_shape"),
-    "rank": Setting(lambda case: len(case["stride"]), "rank=any"),
-}
-_OF_FFT = {
-    "axes": Setting(written_axes, "rank=any, batched=any, last_axes=any"),
-    "axis": Setting(lambda case: written_axes(case)[0], "rank=any, axis_count=1, last_axes=any"),
-    "shape": _key("shape"),
-    "lengths": Setting(transform_lengths),
-    "n": Setting(lambda case: transform_lengths(case)[-1]),
-    "forward": _varied_key("forward"),
-    "norm": _varied_key("norm"),
-    "rank": Setting(lambda case: len(case["shape"]), "rank=any"),
-}
 _OTHER_TENSOR_NAMES = {"input": "x", "weight": "w", "dy": "y", "grad_output": "y"}
+# These say which tensors there are.
+_NOT_SETTINGS = ("bias", "in_place")
 
 
-def _settings_of(op: str) -> dict[str, Setting]:
-    return {**_OF_ANY_OP, **(_OF_FFT if op.startswith("fft") else _OF_CONVOLUTION)}
+def _key(name: str, row: dict[str, Any]) -> Setting:
+    def value(case: Case) -> Any:
+        if not isinstance(given := case.get(name), list):
+            return given
+        return complex(*given) if name in row["scalars"] else tuple(given)
+
+    return Setting(value, f"{name}=any" if name in row["attributes"] else "")
 
 
 @dataclass(frozen=True)
@@ -64,18 +33,27 @@ class Binding:
     """Which tensor or setting each of a function's parameters gets."""
 
     op: str
+    # The op's, in the executable's tables.
+    row: dict[str, Any]
     by_position: list[str]
     by_keyword: dict[str, str]
+
+    @property
+    def family(self) -> Family:
+        return family_named(self.row["family"])
+
+    @functools.cached_property
+    def settings(self) -> dict[str, Setting]:
+        keys = {name: _key(name, self.row) for name in self.row["keys"] if name not in _NOT_SETTINGS}
+        return {"case": Setting(lambda case: case), "op": Setting(lambda case: self.op), **keys, **self.family.settings}
 
     @property
     def sources(self) -> list[str]:
         return [*self.by_position, *self.by_keyword.values()]
 
     def call(self, function: Callable[..., Any], case: Case, tensors: dict[str, Any]) -> Any:
-        settings = _settings_of(self.op)
-
         def value(source: str) -> Any:
-            return settings[source].value(case) if source in settings else tensors.get(source)
+            return self.settings[source].value(case) if source in self.settings else tensors.get(source)
 
         return function(*map(value, self.by_position), **{key: value(s) for key, s in self.by_keyword.items()})
 
@@ -84,35 +62,29 @@ class Binding:
         return "; ".join(", ".join(filter(None, [*self._terms(part), part])) for part in alternatives)
 
     def _terms(self, where: str) -> list[str]:
-        settings = _settings_of(self.op)
-        terms = ["plain", f"op={self.op}", *(settings[s].varies for s in self.sources if s in settings)]
+        terms = ["plain", f"op={self.op}", *(self.settings[s].varies for s in self.sources if s in self.settings)]
         if "bias" in self.sources:
             terms.append("bias=any")
-        if "rank=any" not in "".join(terms) and not re.search(r"\brank\b", where):
-            terms.append("rank=1" if self.op.startswith("fft") else "rank=2")
-        crops = re.search(r"\bpadding\s*(=\s*any|<\s*0|[^,]*-)", where)
-        if {"padding", "padding_pairs"} & set(self.sources) and not crops:
-            terms.append("padding>=0")
-        # Nothing else would tell the function whether the signal's length is odd.
-        knows_length = {"n", "lengths", "shape", "case", "y"} & set(self.sources)
-        if self.op == "fft_c2r" and not knows_length and not re.search(r"\blength\s*(=|%)", where):
-            terms.append("length%2=0")
-        return terms
+        if self.family.rank and "rank=any" not in "".join(terms) and not re.search(r"\brank\b", where):
+            terms.append(f"rank={self.family.rank}")
+        return [*terms, *self.family.terms(self.op, self.sources, where)]
 
 
 def bind(function: Callable[..., Any], op: str) -> Binding:
-    if op not in TENSORS_OF_OP:
-        raise ValueError(f"unknown op {op!r}; {_suggestion(str(op), list(TENSORS_OF_OP))}")
-    operands, output = TENSORS_OF_OP[op]
-    sources = {name: name for name in (*operands, output, *_settings_of(op))}
+    ops = tables()["ops"]
+    if op not in ops:
+        raise ValueError(f"unknown op {op!r}; {_suggestion(str(op), list(ops))}")
+    binding = Binding(op, ops[op], [], {})
+    # Unnamed parameters get the data before the filter.
+    operands, output = sorted(ops[op]["operands"], key="xyw".find), ops[op]["output"]
+    sources = {name: name for name in (*operands, output, *binding.settings)}
     sources |= {name: tensor for name, tensor in _OTHER_TENSOR_NAMES.items() if tensor in sources}
     sources["out"] = output
-    if op in ("conv_forward", "conv_transpose"):
+    if "bias" in ops[op]["keys"] and output == "y":
         sources["bias"] = "bias"
 
     parameters = _parameters_of(function)
     unnamed = [tensor for tensor in operands if tensor not in (sources.get(p.name) for p in parameters)]
-    binding = Binding(op, [], {})
     for parameter in parameters:
         source = sources.get(parameter.name)
         if source is None and parameter.default is not parameter.empty:

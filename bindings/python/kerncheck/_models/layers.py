@@ -6,19 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kerncheck._case import Case
-
-_DTYPES = {
-    "float16": "f16",
-    "bfloat16": "bf16",
-    "float32": "f32",
-    "float64": "f64",
-    "complex32": "c32",
-    "complex64": "c64",
-    "complex128": "c128",
-    "int8": "i8",
-    "uint8": "u8",
-    "int32": "i32",
-}
+from kerncheck._command import tables
 
 
 class ModelError(Exception):
@@ -46,6 +34,7 @@ class LayerList:
 def dtype_name(name: str) -> str:
     """Ours, for NumPy's or PyTorch's."""
     name = name.removeprefix("torch.")
-    if name not in _DTYPES:
-        raise Inexpressible(f"kerncheck has no dtype for {name}")
-    return _DTYPES[name]
+    for dtype, row in tables()["dtypes"].items():
+        if row["python"] == name:
+            return str(dtype)
+    raise Inexpressible(f"kerncheck has no dtype for {name}")

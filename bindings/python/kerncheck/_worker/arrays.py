@@ -14,24 +14,12 @@ from kerncheck._worker.stopwatch import EventStopwatch, Stopwatch
 
 Bytes = NDArray[np.uint8]
 
-_TYPE_NAMES = {
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "f32": "float32",
-    "f64": "float64",
-    "c32": "complex32",
-    "c64": "complex64",
-    "c128": "complex128",
-    "i8": "int8",
-    "u8": "uint8",
-    "i32": "int32",
-}
-
 
 class TensorPlace(TypedDict):
-    """An entry of a request's `tensors`."""
+    """An entry of a request's `tensors`, with NumPy's and PyTorch's name for its dtype."""
 
     dtype: str
+    element: str
     shape: list[int]
     strides: list[int]
     byte_offset: int
@@ -46,12 +34,14 @@ class NumpyArrays:
     is_writable = True
     device_name = ""
 
-    def admit(self, dtypes: Collection[str]) -> None:
-        """Gets ready for a case with these dtypes, or refuses it."""
-        if "c32" in dtypes:
-            raise NotImplementedError(f"{self.name} has no c32")
-        if "bf16" in dtypes and "ml_dtypes" not in sys.modules:
-            raise NotImplementedError(f"{self.name} has no bf16, unless the backend imports ml_dtypes")
+    def admit(self, places: Collection[TensorPlace]) -> None:
+        """Gets ready for a case with these tensors, or refuses it."""
+        for place in places:
+            lack = f"{self.name} has no {place['dtype']}"
+            if not hasattr(np, place["element"]) and place["element"].startswith("complex"):
+                raise NotImplementedError(lack)
+            if not hasattr(np, place["element"]) and "ml_dtypes" not in sys.modules:
+                raise NotImplementedError(f"{lack}, unless the backend imports ml_dtypes")
 
     def block_for(self, host: Bytes) -> Any:
         return host
@@ -69,7 +59,7 @@ class NumpyArrays:
         """Writes so many bytes on a GPU, to empty its cache."""
 
     def view(self, block: Any, place: TensorPlace) -> Any:
-        dtype = np.dtype(_TYPE_NAMES[place["dtype"]])
+        dtype = np.dtype(place["element"])
         strides = [stride * dtype.itemsize for stride in place["strides"]]
         return np.ndarray(place["shape"], dtype, block, place["byte_offset"], strides)
 
@@ -97,7 +87,7 @@ class TorchArrays(NumpyArrays):
                 raise NotImplementedError("it asks for CUDA memory, but PyTorch finds no CUDA device")
             self.device_name = torch.cuda.get_device_name()
 
-    def admit(self, dtypes: Collection[str]) -> None:
+    def admit(self, places: Collection[TensorPlace]) -> None:
         """PyTorch has every dtype."""
 
     def block_for(self, host: Bytes) -> Any:
@@ -122,7 +112,7 @@ class TorchArrays(NumpyArrays):
         self._torch.zeros(size, dtype=self._torch.uint8, device="cuda")
 
     def view(self, block: Any, place: TensorPlace) -> Any:
-        dtype = getattr(self._torch, _TYPE_NAMES[place["dtype"]])
+        dtype = getattr(self._torch, place["element"])
         shape, strides, start = place["shape"], place["strides"], place["byte_offset"]
         span = 1 if 0 in shape else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         stop = start + span * self._torch.empty(0, dtype=dtype).element_size()
@@ -160,10 +150,11 @@ class JaxArrays(NumpyArrays):
         if memory == "cuda":
             self.device_name = self._device.device_kind
 
-    def admit(self, dtypes: Collection[str]) -> None:
-        super().admit(dtypes)
+    def admit(self, places: Collection[TensorPlace]) -> None:
+        super().admit(places)
         # Without it JAX narrows 64-bit arrays silently; with it for good, a kernel's default types would change.
-        self._jax.config.update("jax_enable_x64", self._always_x64 or "f64" in dtypes or "c128" in dtypes)
+        is_wide = any(place["dtype"] in ("f64", "c128") for place in places)
+        self._jax.config.update("jax_enable_x64", self._always_x64 or is_wide)
 
     def present(self, view: Any) -> Any:
         return self._jax.device_put(view.copy(), self._device).block_until_ready()
@@ -204,7 +195,7 @@ class CupyArrays(NumpyArrays):
         self._cupy.zeros(size, np.uint8)
 
     def view(self, block: Any, place: TensorPlace) -> Any:
-        dtype = np.dtype(_TYPE_NAMES[place["dtype"]])
+        dtype = np.dtype(place["element"])
         strides = tuple(stride * dtype.itemsize for stride in place["strides"])
         return self._cupy.ndarray(tuple(place["shape"]), dtype, block.data + place["byte_offset"], strides)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from kerncheck._case import output_name
 from kerncheck._worker.arrays import Bytes, NumpyArrays
 from kerncheck._worker.backend_file import BackendFile
 from kerncheck._worker.errors import UsageError
@@ -34,7 +33,7 @@ class Caller:
         self._arrays = arrays
         self._case = request["case"]
         self._algorithm = request["algorithm"]
-        self._output = output_name(self._case["op"])
+        self._output = request["output"]
         block = arrays.block_for(arena)
         self._blocks = [(arena, block)]
         self._views = {name: arrays.view(block, place) for name, place in request["tensors"].items()}
@@ -132,5 +131,6 @@ class Caller:
         block = self._arrays.block_for(self._workspace)
         self._blocks.append((self._workspace, block))
         self._views["workspace"] = self._arrays.view(
-            block, {"dtype": "u8", "shape": [int(size)], "strides": [1], "byte_offset": _GUARD_BYTES}
+            block,
+            {"dtype": "u8", "element": "uint8", "shape": [int(size)], "strides": [1], "byte_offset": _GUARD_BYTES},
         )

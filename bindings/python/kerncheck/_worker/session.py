@@ -27,7 +27,7 @@ class Session:
     def __init__(self, path: Path) -> None:
         self._backend = BackendFile(path)
         self._arrays = NumpyArrays()
-        self._is_described = False
+        self._dtypes: Message = {}
         self._arena: Bytes = np.zeros(0, np.uint8)
         self._prepare_request: Message = {}
         # The first works on the arena. The others are its rivals, on bytes of their own.
@@ -36,7 +36,7 @@ class Session:
     def answer(self, request: Message) -> Message:
         match request["call"]:
             case "describe":
-                return self._describe()
+                return self._describe(request)
             case "supports":
                 return self._supports(request)
             case "prepare":
@@ -50,16 +50,16 @@ class Session:
             case other:
                 raise NotImplementedError(f"the Python worker has no call {other}")
 
-    def _describe(self) -> Message:
+    def _describe(self, request: Message) -> Message:
         given = self._backend.call("describe") if self._backend.defines("describe") else {}
         if not isinstance(given, Mapping):
             raise UsageError(f"describe must return a dict, not {given!r}")
         description = dict(given)
         library = description.pop("arrays", "numpy")
         memory = description.setdefault("memory", "cuda" if library == "cupy" else "host")
-        if not self._is_described:
+        if not self._dtypes:
             self._arrays = array_library(library, memory)
-            self._is_described = True
+            self._dtypes = request["dtypes"]
         description.setdefault("device", self._arrays.device_name)
         if library != "numpy":
             # A framework loads and compiles much on first use, which must not count as a hang.
@@ -69,7 +69,9 @@ class Session:
         return {"description": description}
 
     def _admit(self, request: Message) -> None:
-        self._arrays.admit({place["dtype"] for place in request["tensors"].values()})
+        for place in request["tensors"].values():
+            place["element"] = self._dtypes[place["dtype"]]["python"]
+        self._arrays.admit(request["tensors"].values())
 
     def _supports(self, request: Message) -> Message:
         self._admit(request)

@@ -11,6 +11,12 @@ from kerncheck._case import Case
 BARE_CONVOLUTION = "mode=cross_correlation, alpha=1, beta=0, activation=none"
 
 
+def factors_and_output(case: Case) -> tuple[tuple[str, str], str]:
+    """The names of a convolution's tensors."""
+    gradients = {"conv_backward_data": (("y", "w"), "x"), "conv_backward_filter": (("x", "y"), "w")}
+    return gradients.get(case["op"], (("x", "w"), "y"))
+
+
 def chosen_memory() -> str:
     device = os.environ.get("KERNCHECK_DEVICE", "cpu")
     if device not in ("cpu", "cuda"):

@@ -8,9 +8,9 @@ from typing import Any
 import jax
 from jax import lax
 
-from kerncheck._case import TENSORS_OF_OP, Case
+from kerncheck._case import Case
 from kerncheck.backends import fft_module
-from kerncheck.backends.framework import BARE_CONVOLUTION, Bug, chosen_memory, known_findings
+from kerncheck.backends.framework import BARE_CONVOLUTION, Bug, chosen_memory, factors_and_output, known_findings
 
 _CONVOLUTION = f"{BARE_CONVOLUTION}, bias=false, dtype=f16|bf16|f32|f64|c64|c128"
 # A JAX array has neither strides nor an offset.
@@ -85,7 +85,7 @@ def _limit_scratch(needs: Any) -> None:
 
 
 def _operands(case: Case, tensors: dict[str, Any]) -> list[Any]:
-    return [tensors[name] for name in TENSORS_OF_OP[case["op"]][0]]
+    return [tensors[name] for name in factors_and_output(case)[0] if name in tensors]
 
 
 def _compute(case: Case, first: Any, second: Any = None) -> Any:

@@ -5,9 +5,16 @@ from typing import Any
 
 import torch
 
-from kerncheck._case import TENSORS_OF_OP, Case, low_padding
+from kerncheck._case import Case, low_padding
 from kerncheck.backends import fft_module
-from kerncheck.backends.framework import BARE_CONVOLUTION, Bug, chosen_memory, known_findings, limit_output_padding
+from kerncheck.backends.framework import (
+    BARE_CONVOLUTION,
+    Bug,
+    chosen_memory,
+    factors_and_output,
+    known_findings,
+    limit_output_padding,
+)
 
 _CONVOLUTION = f"{BARE_CONVOLUTION}, dtype=f16|bf16|f32|f64|c64|c128, padding>=0"
 _DIRECT_OPS = "op=conv_forward|conv_backward_data|conv_backward_filter"
@@ -81,7 +88,7 @@ def supports(case: Case) -> list[dict[str, Any]]:
     has_no_filter = 0 in case["w_shape"][: 2 if case["op"] == "conv_transpose" else 1]
     if has_no_filter or (0 in case["x_shape"][2:] and 0 not in case["x_shape"][:2]):
         raise NotImplementedError("PyTorch wants at least one filter, and no empty spatial axis")
-    factors, output = TENSORS_OF_OP[case["op"]]
+    factors, output = factors_and_output(case)
     dtype = case["dtype"][output]
     if all(case["dtype"][name] != dtype for name in factors):
         raise NotImplementedError("PyTorch gives no complex output from two real factors")
@@ -101,7 +108,7 @@ def run(case: Case, tensors: dict[str, Any], algorithm: str) -> Any:
         return fft_module.transform(torch.fft, case, tensors["x"])
     if _is_gradient(case) and (algorithm == "autograd" or any(low != high for low, high in case["padding"])):
         return _gradient_by_autograd(case, tensors)
-    factors, output = TENSORS_OF_OP[case["op"]]
+    factors, output = factors_and_output(case)
     first, second = (tensors[name] for name in factors)
 
     def product(a: Any, b: Any) -> Any:
@@ -150,7 +157,7 @@ def _real_gradient(case: Case, first: Any, second: Any) -> Any:
 
 def _gradient_by_autograd(case: Case, tensors: dict[str, Any]) -> Any:
     # The output stands in for the operand that the case lacks.
-    variable = tensors[TENSORS_OF_OP[case["op"]][1]].zero_().requires_grad_()
+    variable = tensors[factors_and_output(case)[1]].zero_().requires_grad_()
     return torch.autograd.grad(_convolve(case, tensors["x"], tensors["w"], None), variable, tensors["y"])[0]
 
 
