@@ -4,7 +4,7 @@
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "core/errors.hpp"
-#include "hunt/export/writers.hpp"
+#include "hunt/export/script.hpp"
 #include "reports/atomic_file.hpp"
 
 namespace kerncheck {
@@ -12,7 +12,7 @@ namespace {
 
 enum class ExportFormat { numpy, torch, julia, cpp, npy };
 constexpr auto names_of(ExportFormat /*tag*/) { return name_list("numpy", "torch", "julia", "cpp", "npy"); }
-constexpr std::array export_writers{numpy_script, torch_script, julia_script, cpp_program, npy_tensors};
+constexpr std::array script_formats{numpy_format, torch_format, julia_format, cpp_format};
 
 struct ExportArguments {
   std::string source;
@@ -78,8 +78,9 @@ int run_export(const ExportArguments& arguments) {
 
   const std::optional<Declaration> declaration = declaration_for(finding, arguments.backend);
   const Reproducer reproducer = make_reproducer(finding, declaration);
-  const Export made =
-      export_writers[static_cast<size_t>(format)](reproducer, {output.filename(), arguments.own_kernel});
+  const Export made = is_folder ? export_tensors(reproducer)
+                                : export_script(reproducer, {output.filename(), arguments.own_kernel},
+                                                script_formats[static_cast<size_t>(format)]());
   for (const auto& file : made.files) {
     std::error_code ignored;
     if (fs::equivalent(folder / file.first, arguments.source, ignored))

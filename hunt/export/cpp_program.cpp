@@ -1,167 +1,231 @@
-#include "backends/worker/arena.hpp"
-#include "hunt/export/cpp_parts.hpp"
-#include "hunt/export/npy.hpp"
-#include "hunt/export/writers.hpp"
-#include "ops/geometry.hpp"
+#include "backends/worker/tables.hpp"
+#include "hunt/export/script.hpp"
 
 namespace kerncheck {
 namespace {
 
-constexpr NumberSpelling cpp_number{"NAN", "INFINITY", "Wide({}, {})", "Wide({}, {})"};
+constexpr std::string_view cpp_program = R"text(
+${heading}
 
-std::string braced(const Dims& values) { return fmt::format("{{{}}}", fmt::join(values, ", ")); }
+#include <unistd.h>
 
-std::string cpp_call(const Case& problem) {
-  if (!is_conv(problem.op)) {
-    const Fft& fft = problem.fft();
-    const int64_t count = fft.norm == Norm::none ? 1 : transform_size(fft);
-    return fmt::format("{}(/*shape=*/{}, /*axes=*/{}, /*forward=*/{}, /*divisor=*/{}, x, y);", name_of(problem.op),
-                       braced(fft.shape), braced(fft.axes), fft.forward,
-                       fft.norm == Norm::by_sqrt_n ? fmt::format("std::sqrt({}.0L)", count) : std::to_string(count));
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <vector>
+
+using Dims = std::vector<int64_t>;
+using Wide = std::complex<long double>;
+using Values = std::vector<Wide>;
+
+// Strides count elements.
+template <class T>
+struct Tensor {
+  T* data = nullptr;
+  Dims shape, strides;
+
+  T& operator[](const Dims& at) const {
+    int64_t offset = 0;
+    for (size_t axis = 0; axis < at.size(); ++axis) offset += at[axis] * strides[axis];
+    return data[offset];
   }
-  const Conv& conv = problem.conv();
-  return fmt::format(
-      "const Conv conv{{/*stride=*/{}, /*dilation=*/{}, /*low_padding=*/{}, /*groups=*/{},\n"
-      "                /*flips=*/{}, /*alpha=*/{}, /*beta=*/{}, Activation::{}}};\n{}(conv, x, w, y{});",
-      braced(along_axes(conv, &ConvAxis::stride)), braced(along_axes(conv, &ConvAxis::dilation)),
-      braced(along_axes(conv, &ConvAxis::low)), conv.groups, conv.mode == Mode::convolution, cpp_number(conv.alpha),
-      cpp_number(conv.beta), name_of(conv.activation), name_of(problem.op), conv.bias ? ", bias" : "");
+};
+
+inline int64_t flat_index(const Dims& at, const Dims& shape) {
+  int64_t index = 0;
+  for (size_t axis = 0; axis < at.size(); ++axis) index = index * shape[axis] + at[axis];
+  return index;
 }
 
-class CppWriter {
- public:
-  CppWriter(const Reproducer& reproducer, const ExportOrder& order)
-      : reproducer_(reproducer), order_(order), script_(order, "//", cpp_number) {}
+inline int64_t element_count(const Dims& shape) {
+  int64_t count = 1;
+  for (int64_t extent : shape) count *= extent;
+  return count;
+}
 
-  Export write() {
-    script_.heading(reproducer_, fmt::format("c++ -std=c++17 -O2 {} && ./a.out", order_.name));
-    const std::set<Op> ops = ops_in(reproducer_);
-    script_.line("\n{}", cpp_prelude(dtypes_in(reproducer_), is_conv(*ops.begin())));
-    for (const Op op : ops) script_.line("\n{}", cpp_kernel(op));
-    script_.line("\n{}\n\nint main() {{", cpp_harness(memory_bytes(reproducer_), has_data_files(reproducer_)));
-    script_.depth = 2;
-    if (reproducer_.finding.kind == FindingKind::timeout)
-      script_.line("alarm({});  // A hang ends by this signal.", seconds_until_hung);
-    for (const KernelCall& call : reproducer_.earlier_calls) {
-      open_block("{  // An earlier call, which the fault needs.");
-      write_tensors(call);
-      script_.add(cpp_call(call.problem));
-      close_block();
-    }
-    if (reproducer_.finding.kind == FindingKind::nondeterministic) script_.add("Values first_got;");
-    if (reproducer_.tries > 1)
-      open_block(fmt::format("for (int attempt = 0; attempt < {}; ++attempt) {{", reproducer_.tries));
-    write_tensors(reproducer_.call);
-    write_last_call();
-    write_comparison();
-    if (reproducer_.tries > 1) close_block();
-    script_.add("std::puts(\"right\");\nreturn 0;");
-    close_block();
-    return {script_.finish(), ""};
+template <class Visit>
+void for_each_index(const Dims& shape, Visit visit) {
+  Dims at(shape.size());
+  for (int64_t left = element_count(shape); left > 0; --left) {
+    visit(at);
+    for (size_t axis = at.size(); axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
   }
+}
 
- private:
-  void open_block(std::string_view text) {
-    script_.add(text);
-    script_.depth += 2;
+template <class T>
+Wide load(T value) { return static_cast<double>(value); }
+template <class T>
+Wide load(std::complex<T> value) { return {value.real(), value.imag()}; }
+template <class T>
+void store(std::complex<T>& place, Wide value) { place = std::complex<T>(value); }
+template <class T>
+void store(T& place, Wide value) {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (Limits::is_integer) value = std::clamp<long double>(std::rint(value.real()), Limits::min(), Limits::max());
+  place = static_cast<T>(static_cast<double>(value.real()));
+}
+[if bf16]
+
+struct BFloat16 { uint16_t bits; };
+inline Wide load(BFloat16 value) {
+  const uint32_t bits = uint32_t{value.bits} << 16;
+  float single;
+  std::memcpy(&single, &bits, sizeof bits);
+  return single;
+}
+inline void store(BFloat16& place, Wide value) {
+  const auto single = static_cast<float>(value.real());
+  uint32_t bits;
+  std::memcpy(&bits, &single, sizeof bits);
+  place.bits = static_cast<uint16_t>((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+[end]
+[if c32]
+
+struct Complex32 { _Float16 real, imag; };
+inline Wide load(Complex32 value) { return {load(value.real).real(), load(value.imag).real()}; }
+inline void store(Complex32& place, Wide value) {
+  store(place.real, value.real());
+  store(place.imag, value.imag());
+}
+[end]
+[each preambles]
+
+${text}
+[end]
+[each functions]
+
+${text}
+[end]
+
+// The tensors lie in here as they did when the fault was seen: from a 256-byte boundary on, amid NaN.
+constexpr size_t memory_size = ${bytes};
+unsigned char* const memory = static_cast<unsigned char*>(std::aligned_alloc(256, memory_size));
+
+inline void poison(size_t begin, size_t end, uint16_t nan) {
+  for (; begin < end; begin += 2) std::memcpy(memory + begin, &nan, 2);
+}
+
+template <class T>
+Tensor<T> place(size_t byte, const Dims& shape, const Dims& strides, const Values& values = {}) {
+  const Tensor<T> tensor{reinterpret_cast<T*>(memory + byte), shape, strides};
+  if (!values.empty()) for_each_index(shape, [&](const Dims& at) { store(tensor[at], values[flat_index(at, shape)]); });
+  return tensor;
+}
+
+// Reads what a kernel may write, and copies it into `snapshot`, so that any other change stands out.
+template <class T>
+Values collect(const Tensor<T>& tensor, std::vector<unsigned char>& snapshot) {
+  Values values;
+  for_each_index(tensor.shape, [&](const Dims& at) {
+    values.push_back(load(tensor[at]));
+    std::memcpy(&snapshot[reinterpret_cast<unsigned char*>(&tensor[at]) - memory], &tensor[at], sizeof(T));
+  });
+  return values;
+}
+
+inline int wrong(const char* what) {
+  std::printf("WRONG: %s\n", what);
+  return 1;
+}
+[if has_files]
+
+// From beside this source file, or else from the current folder.
+template <class T>
+Values read_npy(const std::string& name, size_t count) {
+  const std::string source = __FILE__;
+  std::FILE* file = std::fopen((source.substr(0, source.rfind('/') + 1) + name).c_str(), "rb");
+  if (file == nullptr) file = std::fopen(name.c_str(), "rb");
+  std::vector<T> elements(count);
+  if (file == nullptr || std::fseek(file, -static_cast<long>(count * sizeof(T)), SEEK_END) != 0 ||
+      std::fread(elements.data(), sizeof(T), count, file) != count) {
+    std::fprintf(stderr, "cannot read %s\n", name.c_str());
+    std::exit(2);
   }
+  std::fclose(file);
+  Values values;
+  for (const T& element : elements) values.push_back(load(element));
+  return values;
+}
+[end]
 
-  void close_block() {
-    script_.depth -= 2;
-    script_.add("}");
+int main() {
+[hangs]   alarm(${seconds_until_hung});  // A hang ends by this signal.
+[each earlier_calls]
+  {  // An earlier call, which the fault needs.
+    ${setup}
+    ${call}
   }
+[end]
+[nondeterministic]   Values first_got;
+[repeats]   for (int attempt = 0; attempt < ${tries}; ++attempt) {
+[repeats]     ${attempt}
+[repeats]   }
+[!repeats]   ${attempt}
+  std::puts("right");
+  return 0;
+})text";
 
-  std::string values_text(std::string_view name, const Values& values, const Dims& shape, DType dtype) {
-    const Script::Data data = script_.data(name, values, shape, dtype);
-    // Bare braces round one or two numbers could also mean a count, or one complex number.
-    if (data.file.empty())
-      return fmt::format("Values{{{}}}", values.size() == 1 ? "Wide(" + data.list + ")" : data.list);
-    return fmt::format("read_npy<{}>(\"{}\", {})", cpp_type(npy_dtype(dtype)), data.file, values.size());
-  }
+/// Bare braces round one or two numbers could also mean a count, or one complex number.
+constexpr std::string_view cpp_array = R"text(
+[file] read_npy<${saved_type}>("${file}", ${count})
+[single] Values{Wide(${list})}
+[!file !single] Values{${list}})text";
 
-  void write_tensors(const KernelCall& call) {
-    const Case& problem = call.problem;
-    const ArenaLayout layout(problem);
-    script_.line("poison(0, memory_size, {:#x});",
-                 Arena::guard_word(problem, is_conv(problem.op) ? factor_roles(problem.op)[0] : Role::x));
-    if (const ArenaLayout::Zone& zone = layout.zones[output_role(problem.op)]; !is_in_place(problem))
-      script_.line("poison({}, {}, {:#x});", zone.begin, zone.end, Arena::guard_word(problem, output_role(problem.op)));
-    for (const Role role : roles_of(problem)) {
-      const Dims shape = shape_of(problem, role);
-      const DType dtype = dtype_of(problem, role);
-      const bool has_values = role != output_role(problem.op) || reads_old_output(problem);
-      script_.line(
-          "const auto {} = place<{}>({}, {}, {}{});", name_of(role), cpp_type(dtype), layout.zones[role].first_element,
-          braced(shape), braced(strides_of(problem, role)),
-          has_values ? ", " + values_text(data_name(reproducer_, call, role), call.inputs[role], shape, dtype) : "");
-    }
-  }
+constexpr std::string_view cpp_setup = R"text(
+poison(0, memory_size, ${input_guard});
+[!in_place] poison(${output_begin}, ${output_end}, ${output_guard});
+[each tensors]
+[values] const auto ${name} = place<${type}>(${byte}, ${shape}, ${strides}, ${values});
+[!values] const auto ${name} = place<${type}>(${byte}, ${shape}, ${strides});
+[end])text";
 
-  void write_last_call() {
-    const Case& problem = reproducer_.call.problem;
-    script_.line("std::vector<unsigned char> snapshot(memory, memory + memory_size);\n\n{}\n", cpp_call(problem));
-    if (is_in_place(problem)) script_.add("collect(x, snapshot);");
-    script_.line("const Values got = collect({}, snapshot);", name_of(output_role(problem.op)));
-    script_.add(
-        "if (std::memcmp(snapshot.data(), memory, memory_size) != 0)\n"
-        "  return wrong(\"an input, or memory outside the output, was changed\");");
-  }
+constexpr std::string_view cpp_attempt = R"text(
+${setup}
+std::vector<unsigned char> snapshot(memory, memory + memory_size);
 
-  void write_comparison() {
-    const Case& problem = reproducer_.call.problem;
-    const Expectation& expected = reproducer_.expectation;
-    const Dims shape = shape_of(problem, output_role(problem.op));
-    script_.line("const Values want = {};", values_text("want", expected.want, shape, wanted_dtype(problem)));
-    const Values allowed(expected.allowed.begin(), expected.allowed.end());
-    if (expected.is_uniform()) {
-      script_.line("const Values allowed(want.size(), {});", cpp_number(allowed.empty() ? 0.0 : allowed[0]));
-    } else {
-      script_.line("const Values allowed = {};", values_text("allowed", allowed, shape, DType::f64));
-    }
-    if (expected.non_finite != NonFiniteRule::nowhere)
-      script_.add("const auto is_finite = [](Wide value) { return std::isfinite(std::abs(value)); };");
-    if (expected.non_finite == NonFiniteRule::in_its_transform)
-      script_.add("if (std::all_of(got.begin(), got.end(), is_finite)) return wrong(\"a NaN has vanished\");");
-    if (expected.allowed_rms) script_.add("long double squares = 0;");
-    open_block("for (size_t i = 0; i < want.size(); ++i) {");
-    constexpr std::array<std::string_view, 4> non_finite_rules{
-        "", "if (!is_finite(want[i]) && !is_finite(got[i])) continue;  // Any NaN or infinity will do for another.",
-        "if (!is_finite(got[i])) continue;  // This algorithm may spread a NaN or infinity.",
-        "if (!is_finite(allowed[i])) continue;  // A NaN may spread over its own transform."};
-    if (expected.non_finite != NonFiniteRule::nowhere)
-      script_.add(non_finite_rules[static_cast<size_t>(expected.non_finite)]);
-    script_.add("const long double error = std::abs(got[i] - want[i]);");
-    if (expected.allowed_rms) {
-      script_.line("squares += std::pow({}, 2);",
-                   expected.granted_least == 0 ? "error"
-                                               : fmt::format("std::max(0.0L, error - {} * std::abs(want[i]) - {})",
-                                                             expected.granted_share, expected.granted_least));
-    }
-    script_.add(R"text(if (error <= allowed[i].real()) continue;
-std::printf("WRONG at element %zu: want %.17Lg%+.17Lgi, got %.17Lg%+.17Lgi\n", i, want[i].real(), want[i].imag(),
-            got[i].real(), got[i].imag());
-return 1;)text");
-    close_block();
-    if (expected.allowed_rms) {
-      script_.line("if (std::sqrt(squares / want.size()) > {}) return wrong(\"the rms error is too large\");",
-                   *expected.allowed_rms);
-    }
-    if (reproducer_.finding.kind == FindingKind::nondeterministic) {
-      script_.add(
-          "if (attempt == 0) first_got = got;\n"
-          "if (got != first_got) return wrong(\"two runs on the same inputs differ\");");
-    }
-  }
+${call}
 
-  const Reproducer& reproducer_;
-  const ExportOrder& order_;
-  Script script_;
-};
+[in_place] collect(${first}, snapshot);
+const Values got = collect(${out}, snapshot);
+if (std::memcmp(snapshot.data(), memory, memory_size) != 0)
+  return wrong("an input, or memory outside the output, was changed");
+const Values want = ${want};
+[uniform] const Values allowed(want.size(), ${allowed});
+[!uniform] const Values allowed = ${allowed};
+[nan_where_wanted|nan_anywhere|nan_in_transform] const auto is_finite = [](Wide value) { return std::isfinite(std::abs(value)); };
+[nan_in_transform] if (std::all_of(got.begin(), got.end(), is_finite)) return wrong("a NaN has vanished");
+[rms] long double squares = 0;
+for (size_t i = 0; i < want.size(); ++i) {
+[nan_where_wanted]   if (!is_finite(want[i]) && !is_finite(got[i])) continue;  // Any NaN or infinity will do for another.
+[nan_anywhere]   if (!is_finite(got[i])) continue;  // This algorithm may spread a NaN or infinity.
+[nan_in_transform]   if (!is_finite(allowed[i])) continue;  // A NaN may spread over its own transform.
+  const long double error = std::abs(got[i] - want[i]);
+[rms !least]   squares += std::pow(error, 2);
+[rms least]   squares += std::pow(std::max(0.0L, error - ${share} * std::abs(want[i]) - ${least}), 2);
+  if (error <= allowed[i].real()) continue;
+  std::printf("WRONG at element %zu: want %.17Lg%+.17Lgi, got %.17Lg%+.17Lgi\n", i, want[i].real(), want[i].imag(),
+              got[i].real(), got[i].imag());
+  return 1;
+}
+[rms] if (std::sqrt(squares / want.size()) > ${rms}) return wrong("the rms error is too large");
+[nondeterministic] if (attempt == 0) first_got = got;
+[nondeterministic] if (got != first_got) return wrong("two runs on the same inputs differ");)text";
+
+std::string cpp_type(DType dtype) { return std::string(element_type(dtype).cpp); }
 
 }  // namespace
 
-Export cpp_program(const Reproducer& reproducer, const ExportOrder& order) {
-  return CppWriter(reproducer, order).write();
+ScriptFormat cpp_format() {
+  return {cpp_spelling, cpp_type,  &FamilyExport::cpp_loop,
+          nullptr,      "//",      "c++ -std=c++17 -O2 {} && ./a.out",
+          cpp_array,    cpp_setup, cpp_attempt,
+          cpp_program};
 }
 
 }  // namespace kerncheck

@@ -4,18 +4,16 @@
 #include <regex>
 
 #include "core/text_file.hpp"
+#include "hunt/export/family_export.hpp"
 #include "ops/case_text.hpp"
 #include "ops/constraint.hpp"
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_run.hpp"
+#include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 namespace {
-
-bool has_large_data(const Trial& trial) {
-  return !trial.inputs && trial.probe != Probe::non_finite && is_large(trial.problem);
-}
 
 /// Filled in place, as for a kernel, and read back where the kernel would have run.
 Judge large_judge(const Case& problem, const ProbeOrder& order) {
@@ -31,30 +29,17 @@ Judge large_judge(const Case& problem, const ProbeOrder& order) {
   return {problem, std::move(inputs), order.probe};
 }
 
-/// As the TrialRunner draws it.
-Judge drawn_judge(const Trial& trial, Probe probe, const Declaration& declaration) {
-  if (trial.inputs) return {trial.problem, *trial.inputs, probe, trial.expected};
-  const DType accumulator = accumulator_of(declaration.algorithm, trial.problem);
-  if (has_large_data(trial))
-    return large_judge(probe == Probe::exact ? projectable(trial.problem) : trial.problem,
-                       {probe, trial.data_seed, accumulator});
-  ProbeOrder order = probe_order(trial, probe, declaration.algorithm, !declaration.ignores_non_hermitian);
-  constexpr int most_draws = 5;
-  for (int draw = 1;; ++draw, order.seed += uint64_t{1} << 32U) {
-    Judge judge(trial.problem, probe_data(trial.problem, order), probe);
-    if (draw == most_draws || probe != Probe::exact || !judge.proves_little()) return judge;
-  }
+Judge judge_of(const Trial& trial, Probe probe, const Declaration& declaration) {
+  if (!is_judged_as_large(trial))
+    return drawn_judge(trial, probe_order(trial, probe, declaration.algorithm, !declaration.ignores_non_hermitian));
+  return large_judge(probe == Probe::exact ? projectable(trial.problem) : trial.problem,
+                     {probe, trial.data_seed, accumulator_of(declaration.algorithm, trial.problem)});
 }
 
-/// In the order in which the TrialRunner runs them.
-std::vector<Probe> probes_of(const Trial& trial, const Declaration& declaration) {
-  if (has_large_data(trial))
-    return is_conv(trial.problem.op) ? std::vector{Probe::rounding, Probe::exact} : std::vector{Probe::rounding};
-  if (trial.probe) return {*trial.probe};
-  std::vector<Probe> probes{Probe::exact, Probe::rounding, Probe::same_sign};
-  const DType accumulator = accumulator_of(declaration.algorithm, trial.problem);
-  std::erase_if(probes, [&](Probe probe) { return !probe_applies(trial.problem, probe, accumulator); });
-  return probes;
+std::vector<Probe> probes_run(const Trial& trial, const Declaration& declaration) {
+  if (!is_judged_as_large(trial)) return probes_of(trial, declaration.algorithm, false);
+  if (export_of(trial.problem.op).projects_exactly) return {Probe::rounding, Probe::exact};
+  return {Probe::rounding};
 }
 
 /// By the wanted outputs, or where there are too many to record, by the one that the message quotes.
@@ -64,7 +49,7 @@ bool gives_recorded_answer(const Judge& judge, const StoredFinding& finding) {
   const auto is_same = [](Scalar a, Scalar b) { return a == b || (!is_finite(a) && !is_finite(b)); };
   if (!finding.want.empty()) return std::ranges::equal(judge.want(), finding.want, is_same);
 
-  static const std::regex quoted(R"(^[xwy]\[((?:\d{1,12},){0,7}\d{1,12})\] is \S+, not ([^ ,:]+))");
+  static const std::regex quoted(R"(^\w+\[((?:\d{1,12},){0,7}\d{1,12})\] is \S+, not ([^ ,:]+))");
   constexpr size_t longest = 300;
   const std::string start = finding.message.substr(0, longest);
   std::smatch match;
@@ -81,7 +66,7 @@ bool gives_recorded_answer(const Judge& judge, const StoredFinding& finding) {
 std::vector<Declaration> possible_declarations(const Trial& trial) {
   std::vector<Declaration> possible(1);
   if (trial.inputs) return possible;
-  if (trial.problem.op == Op::fft_c2r) possible.push_back({.ignores_non_hermitian = true});
+  possible.push_back({.ignores_non_hermitian = true});
   for (const DType narrow : {DType::f16, DType::bf16}) possible.push_back({.algorithm = {.accumulator = narrow}});
   return possible;
 }
@@ -92,11 +77,11 @@ FailingData failing_data(const StoredFinding& finding, const std::optional<Decla
   const Trial& trial = finding.trial;
   std::optional<FailingData> first;
   for (const Declaration& possible : declaration ? std::vector{*declaration} : possible_declarations(trial)) {
-    std::vector<Probe> probes = probes_of(trial, possible);
+    std::vector<Probe> probes = probes_run(trial, possible);
     // Small integers hide a lack of precision.
     if (finding.kind == FindingKind::precision && probes.size() > 1) std::erase(probes, Probe::exact);
     for (const Probe probe : probes) {
-      FailingData data{drawn_judge(trial, probe, possible), possible};
+      FailingData data{judge_of(trial, probe, possible), possible};
       if (gives_recorded_answer(data.judge, finding)) return data;
       if (!first) first = FailingData{std::move(data.judge), possible, false};
     }
@@ -105,8 +90,8 @@ FailingData failing_data(const StoredFinding& finding, const std::optional<Decla
 }
 
 Operands last_inputs(const Trial& trial, const Declaration& declaration) {
-  const std::vector<Probe> probes = probes_of(trial, declaration);
-  return drawn_judge(trial, has_large_data(trial) ? probes.front() : probes.back(), declaration).inputs();
+  const std::vector<Probe> probes = probes_run(trial, declaration);
+  return judge_of(trial, is_judged_as_large(trial) ? probes.front() : probes.back(), declaration).inputs();
 }
 
 }  // namespace kerncheck

@@ -1,19 +1,16 @@
-#include "hunt/export/npy.hpp"
-
 #include <fmt/format.h>
 
 #include <bit>
 
-namespace kerncheck {
+#include "hunt/export/script.hpp"
+#include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
 
-DType npy_dtype(DType dtype) {
-  if (dtype == DType::bf16) return DType::f32;
-  return dtype == DType::c32 ? DType::c64 : dtype;
-}
+namespace kerncheck {
 
 std::string npy_bytes(const Values& values, const Dims& shape, DType dtype) {
   static_assert(std::endian::native == std::endian::little);
-  const DType saved = npy_dtype(dtype);
+  const DType saved = row_of(dtype).numpy_type;
   char letter = is_complex(saved) ? 'c' : 'f';
   if (is_integer(saved)) letter = saved == DType::u8 ? 'u' : 'i';
   std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}", letter,
@@ -30,6 +27,48 @@ std::string npy_bytes(const Values& values, const Dims& shape, DType dtype) {
     at += size_of(saved);
   }
   return bytes;
+}
+
+Export export_tensors(const Reproducer& reproducer) {
+  std::map<std::string, std::string> files;
+  std::string notes = fmt::format("{}\n\n", fmt::join(reproducer.finding_lines(), "\n"));
+  const auto add = [&](const std::string& name, std::string bytes, std::string_view meaning) {
+    files[name] = std::move(bytes);
+    notes += fmt::format("{:<20} {}\n", name, meaning);
+  };
+  for (const KernelCall* call : reproducer.calls()) {
+    const Case& problem = call->problem;
+    const bool is_last = call == &reproducer.call;
+    add("case" + reproducer.suffix_of(*call) + ".json", to_text(case_to_json(problem), 1) + "\n",
+        is_last ? "the call, with each tensor's dtype, strides and offset" : "a call to make before it");
+    for (const Role role : roles_of(problem)) {
+      if (!call->reads(role)) continue;
+      const DType dtype = dtype_of(problem, role);
+      const std::string widened = row_of(dtype).numpy_type == dtype ? ""
+                                                                    : fmt::format(", {} saved as {}", name_of(dtype),
+                                                                                  name_of(row_of(dtype).numpy_type));
+      add(fmt::format("{}{}.npy", name_of(role), reproducer.suffix_of(*call)),
+          npy_bytes(call->inputs[role], shape_of(problem, role), dtype),
+          (role == output_role(problem.op) ? "the output's old values" : "an input") + widened);
+    }
+  }
+  const Expectation& expectation = reproducer.expectation;
+  const Dims& shape = expectation.shape;
+  add("want.npy", npy_bytes(expectation.want, shape, expectation.dtype),
+      fmt::format("the right {}", name_of(output_role(reproducer.call.problem.op))));
+  add("allowed.npy", npy_bytes({expectation.allowed.begin(), expectation.allowed.end()}, shape, DType::f64),
+      "for each element, the largest |got - want| that passes");
+  if (const Values& got = reproducer.finding.got; !got.empty())
+    add("got.npy", npy_bytes(got, shape, expectation.dtype), "what the kernel gave");
+  notes += "\nThe files are packed, in logical order: N, C, then the spatial axes.\n";
+  if (expectation.allowed_rms) {
+    notes += fmt::format("The rms of max(0, |got - want| - {} * |want| - {}) must also be at most {}.\n",
+                         expectation.granted_share, expectation.granted_least, *expectation.allowed_rms);
+  }
+  if (expectation.non_finite != NonFiniteRule::nowhere)
+    notes += "Where want is not finite, the output must not be either.\n";
+  files["about.txt"] = notes;
+  return {files};
 }
 
 }  // namespace kerncheck

@@ -1,15 +1,18 @@
 #include "hunt/export/reproducer.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/errors.hpp"
 #include "hunt/export/failing_data.hpp"
+#include "hunt/export/family_export.hpp"
+#include "hunt/export/text_template.hpp"
+#include "ops/case_text.hpp"
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_run.hpp"
+#include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 namespace {
@@ -29,13 +32,16 @@ double rounded_up(double value) {
 /// Judge::judge, solved for the error.
 Expectation expectation_of(const Judge& judge, const Algorithm& algorithm) {
   const Case& problem = judge.problem();
-  const Allowances allowances =
-      is_conv(problem.op) ? conv_allowances(judge, algorithm) : fft_allowances(judge, algorithm);
+  const FamilyExport& family = export_of(problem.op);
+  const Allowances allowances = family.allowances(judge, algorithm);
   const DType dtype = dtype_of(problem, output_role(problem.op));
   const double share = is_integer(dtype) ? 0 : unit_roundoff(dtype);
   const double least = is_integer(dtype) ? 0.5 : smallest_normal(dtype);
   const bool is_narrow = is_integer(dtype) || share > allowances.roundoff;
-  Expectation expectation{.granted_share = is_narrow ? share : 0, .granted_least = is_narrow ? least : 0};
+  Expectation expectation{.shape = shape_of(problem, output_role(problem.op)),
+                          .dtype = is_complex(dtype) ? DType::c128 : DType::f64,
+                          .granted_share = is_narrow ? share : 0,
+                          .granted_least = is_narrow ? least : 0};
   double squares = 0;
   for (size_t i = 0; i < judge.exact().size(); ++i) {
     WideScalar exact = judge.exact()[i];
@@ -51,8 +57,8 @@ Expectation expectation_of(const Judge& judge, const Algorithm& algorithm) {
         has_room ? score_limit * allowance.unit + (is_narrow ? 1 : score_limit) * own + lost_in_writing : 0;
     if (!is_finite(want)) expectation.non_finite = std::max(expectation.non_finite, NonFiniteRule::where_wanted);
     if (allowance.may_be_spoiled) {
-      expectation.non_finite = is_conv(problem.op) ? NonFiniteRule::anywhere : NonFiniteRule::in_its_transform;
-      if (!is_conv(problem.op)) allowed = HUGE_VAL;
+      expectation.non_finite = family.spoiled;
+      if (family.spoiled == NonFiniteRule::in_its_transform) allowed = HUGE_VAL;
     }
     expectation.want.push_back(want);
     expectation.allowed.push_back(rounded_up(allowed));
@@ -66,12 +72,12 @@ Expectation expectation_of(const Judge& judge, const Algorithm& algorithm) {
 }
 
 void check_fits_in_memory(const Case& problem) {
-  const double machine = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   const double bytes = memory_to_judge(problem, false);
-  if (bytes > 0.8 * machine) {
-    throw InputError(fmt::format(
-        "the case is too large to export: working out every output takes about {:.3g} GB, and this machine has {:.3g}",
-        bytes / 1e9, machine / 1e9));
+  if (bytes > default_most_memory()) {
+    throw InputError(
+        fmt::format("the case is too large to export: working out every output takes about {:.3g} GB, and this machine "
+                    "can spare {:.3g}",
+                    bytes / 1e9, default_most_memory() / 1e9));
   }
 }
 
@@ -103,9 +109,7 @@ void add_circumstances(Reproducer& reproducer, const Declaration& declaration) {
 
 }  // namespace
 
-bool Expectation::is_uniform() const {
-  return std::ranges::adjacent_find(allowed, std::not_equal_to()) == allowed.end();
-}
+bool KernelCall::reads(Role role) const { return role != output_role(problem.op) || reads_old_output(problem); }
 
 std::vector<const KernelCall*> Reproducer::calls() const {
   std::vector<const KernelCall*> all(earlier_calls.size() + 1, &call);
@@ -115,7 +119,7 @@ std::vector<const KernelCall*> Reproducer::calls() const {
 
 bool Reproducer::needs_placement() const {
   const auto is_plain = [](const KernelCall* one) {
-    return std::ranges::all_of(roles_of(one->problem), [&](Role role) {
+    return !is_in_place(one->problem) && std::ranges::all_of(roles_of(one->problem), [&](Role role) {
       return one->problem.storage[role].offset == 0 &&
              strides_of(one->problem, role) == packed_strides(shape_of(one->problem, role));
     });
@@ -123,6 +127,26 @@ bool Reproducer::needs_placement() const {
   const bool read_a_guard = finding.message.find("nan") != std::string::npos;
   return is_about_memory() || read_a_guard || finding.kind == FindingKind::unwritten_output ||
          !std::ranges::all_of(calls(), is_plain);
+}
+
+std::string Reproducer::suffix_of(const KernelCall& one) const {
+  return &one == &call ? "" : fmt::format("_call{}", &one - earlier_calls.data() + 1);
+}
+
+std::vector<std::string> Reproducer::finding_lines() const {
+  const Case& problem = call.problem;
+  std::vector<std::string> lines{fmt::format("{}  {}", name_of(problem.op), case_summary(problem))};
+  constexpr size_t longest_message = 400;
+  // Cut between words, and so never inside a letter's bytes.
+  if (finding.kind)
+    lines.push_back(
+        fmt::format("{}: {}", name_of(*finding.kind), wrapped(finding.message, " ", longest_message).front()));
+  if (!finding.needs.empty()) lines.push_back(fmt::format("needs: {}", fmt::join(finding.needs, ", ")));
+  if (!finding.looks_like.empty()) lines.push_back("looks like: " + finding.looks_like);
+  const std::string& algorithm = finding.trial.algorithm;
+  if (algorithm != preferred_algorithm && algorithm != Algorithm{}.name) lines.push_back("algorithm: " + algorithm);
+  for (const std::string& caveat : caveats) lines.push_back("NOTE: " + caveat);
+  return lines;
 }
 
 Reproducer make_reproducer(const StoredFinding& finding, const std::optional<Declaration>& declaration) {

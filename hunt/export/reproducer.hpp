@@ -8,6 +8,8 @@ namespace kerncheck {
 struct KernelCall {
   Case problem;
   Operands inputs;
+
+  [[nodiscard]] bool reads(Role role) const;
 };
 
 /// Where an output may be NaN or infinite.
@@ -16,6 +18,9 @@ enum class NonFiniteRule { nowhere, where_wanted, anywhere, in_its_transform };
 /// The judge's verdict on one call, as numbers that a script can compare with.
 struct Expectation {
   Values want;
+  Dims shape;
+  /// The type in which `want` is written.
+  DType dtype = DType::f64;
   /// For each element, the largest |got - want| that passes.
   std::vector<double> allowed;
   NonFiniteRule non_finite = NonFiniteRule::nowhere;
@@ -23,8 +28,6 @@ struct Expectation {
   std::optional<double> allowed_rms;
   double granted_share = 0;
   double granted_least = 0;
-
-  [[nodiscard]] bool is_uniform() const;
 };
 
 /// All that a script needs to show a finding, in no language yet.
@@ -45,6 +48,10 @@ struct Reproducer {
   [[nodiscard]] std::vector<const KernelCall*> calls() const;
   /// Whether tensors must lie as they did in the harness: with their strides and offsets, and NaN all round them.
   [[nodiscard]] bool needs_placement() const;
+  /// For the names of a call's files: nothing for the last, `_call1` for the first earlier one.
+  [[nodiscard]] std::string suffix_of(const KernelCall& one) const;
+  /// The finding in a few lines for people, and the caveats.
+  [[nodiscard]] std::vector<std::string> finding_lines() const;
 };
 
 /// What the backend declares, on which a finding's data and limits depend.

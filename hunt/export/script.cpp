@@ -1,12 +1,10 @@
 #include "hunt/export/script.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 
 #include "backends/worker/arena.hpp"
-#include "hunt/export/npy.hpp"
-#include "ops/case_text.hpp"
+#include "hunt/export/text_template.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
@@ -15,155 +13,227 @@ namespace {
 /// More values than this are no longer read by anyone, and go into a file.
 constexpr size_t most_inline_values = 64;
 constexpr size_t script_width = 110;
+/// How long a script waits before it calls a kernel hung.
+constexpr int seconds_until_hung = 60;
 
-/// Breaks at the last `separator` that fits, where there is one.
-std::vector<std::string_view> wrapped(std::string_view text, std::string_view separator, size_t width) {
-  std::vector<std::string_view> lines;
-  while (text.size() > width) {
-    size_t end = text.rfind(separator, width);
-    if (end == std::string_view::npos) end = text.find(separator);
-    if (end == std::string_view::npos) break;
-    lines.push_back(text.substr(0, end + separator.size() - 1));
-    text.remove_prefix(end + separator.size());
+/// Gathers the facts that a format's templates speak of, and the .npy files that they name.
+class ScriptWriter {
+ public:
+  ScriptWriter(const Reproducer& reproducer, const ExportOrder& order, const ScriptFormat& format)
+      : reproducer_(reproducer), order_(order), format_(format), spelling_(format.spelling) {}
+
+  Export write() {
+    if (order_.own_kernel || format_.framework == nullptr) made_.own_kernel_reason = "";
+    for (const KernelCall* call : reproducer_.calls()) {
+      if (made_.own_kernel_reason) break;
+      if (std::string reason = code_of(call->problem).objection; !reason.empty()) made_.own_kernel_reason = reason;
+    }
+    add_finding();
+    add_definitions();
+    Json earlier_calls = Json::array();
+    for (const KernelCall& call : reproducer_.earlier_calls) earlier_calls.push_back(call_facts(call));
+    facts_.update(call_facts(reproducer_.call));
+    add_expectation();
+    facts_["earlier_calls"] = earlier_calls;
+    facts_["attempt"] = filled_in(format_.attempt, facts_);
+    facts_["has_files"] = !made_.files.empty();
+    made_.files[order_.name] = filled_in(format_.script, facts_) + '\n';
+    return made_;
   }
-  lines.push_back(text);
-  return lines;
-}
+
+ private:
+  [[nodiscard]] KernelCode code_of(const Case& problem) const {
+    const FamilyExport& family = export_of(problem.op);
+    if (!made_.own_kernel_reason) return (family.*format_.framework)(problem, reproducer_.finding);
+    const PlainLoop& loop = family.*format_.loop;
+    Json settings = family.settings(problem, spelling_);
+    settings.update({{"op", name_of(problem.op)},
+                     {"out", name_of(output_role(problem.op))},
+                     {"first", name_of(factor_roles(problem.op).front())},
+                     {"second", name_of(factor_roles(problem.op).back())}});
+    return {"", filled_in(loop.preamble, settings), filled_in(loop.function, settings), filled_in(loop.call, settings)};
+  }
+
+  /// Wrapped, and safe whatever the lines hold.
+  [[nodiscard]] std::string comment(std::vector<std::string> lines) const {
+    std::vector<std::string> marked;
+    for (std::string& line : lines) {
+      // In C++, a backslash would join the next line to the comment.
+      std::ranges::replace_if(
+          line, [](unsigned char letter) { return letter < ' ' || letter == '\\'; }, ' ');
+      for (const std::string_view part : wrapped(line, " ", script_width))
+        marked.push_back(fmt::format("{}{}{}", format_.comment_mark, part.empty() ? "" : " ", part));
+    }
+    return fmt::format("{}", fmt::join(marked, "\n"));
+  }
+
+  void add_finding() {
+    const StoredFinding& finding = reproducer_.finding;
+    const bool own_kernel = made_.own_kernel_reason.has_value();
+    const std::string objection = made_.own_kernel_reason.value_or("");
+    const std::string usage = comment(
+        {fmt::format(
+             "Written by kerncheck, which it does not need. It {} while the fault is there, and 0 once it is not:",
+             finding.kind == FindingKind::crash ? "crashes" : "exits 1"),
+         "", "    " + fmt::format(fmt::runtime(format_.how_to_run), order_.name), ""});
+    facts_.update({{"heading", usage + '\n' + comment(reproducer_.finding_lines())},
+                   {"on_cuda", std::ranges::count(finding.backend_env, "KERNCHECK_DEVICE=cuda") > 0},
+                   {"own_kernel", own_kernel},
+                   {"objection", objection.empty() ? "" : comment({objection + "."})},
+                   {"hangs", finding.kind == FindingKind::timeout},
+                   {"seconds_until_hung", seconds_until_hung},
+                   {"nondeterministic", finding.kind == FindingKind::nondeterministic},
+                   {"repeats", reproducer_.tries > 1},
+                   {"tries", reproducer_.tries},
+                   {"about_memory", reproducer_.is_about_memory()},
+                   {"watches_memory", own_kernel || reproducer_.is_about_memory()},
+                   {"placed", own_kernel || reproducer_.needs_placement()}});
+  }
+
+  /// What the calls need between them: each function and preamble once, their dtypes, and memory for the largest.
+  void add_definitions() {
+    facts_.update(
+        {{"preambles", Json::array()}, {"functions", Json::array()}, {"integers", false}, {"strided", false}});
+    for (const DType dtype : all_of_enum<DType>()) facts_[std::string(name_of(dtype))] = false;
+    const auto add_once = [](Json& list, const std::string& text) {
+      const Json item{{"text", text}};
+      if (!text.empty() && std::find(list.begin(), list.end(), item) == list.end()) list.push_back(item);
+    };
+    int64_t bytes = 0;
+    for (const KernelCall* call : reproducer_.calls()) {
+      const Case& problem = call->problem;
+      const KernelCode code = code_of(problem);
+      add_once(facts_["preambles"], code.preamble);
+      add_once(facts_["functions"], code.function);
+      bytes = std::max(bytes, ArenaLayout(problem).size);
+      for (const Role role : roles_of(problem)) {
+        facts_[std::string(name_of(dtype_of(problem, role)))] = true;
+        if (is_integer(dtype_of(problem, role))) facts_["integers"] = true;
+        if (!is_dense(problem, role)) facts_["strided"] = true;
+      }
+    }
+    facts_.update({{"bytes", bytes}, {"words", bytes / 2}});
+  }
+
+  [[nodiscard]] Json element_facts(const Dims& shape, DType dtype) const {
+    return {{"shape", spelling_.axes(shape)},
+            {"type", format_.type_name(dtype)},
+            {"saved_type", format_.type_name(row_of(dtype).numpy_type)},
+            {"widened", row_of(dtype).numpy_type != dtype}};
+  }
+
+  std::string array_text(std::string_view name, const Values& values, const Dims& shape, DType dtype) {
+    std::string file;
+    std::string list;
+    if (values.size() > most_inline_values) {
+      std::string stem = std::filesystem::path(order_.name).stem();
+      // So that no language needs it escaped.
+      std::ranges::replace_if(
+          stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter < 0x80; }, '_');
+      file = fmt::format("{}_{}.npy", stem, name);
+      made_.files[file] = npy_bytes(values, shape, dtype);
+    } else {
+      // A separator that no number holds, as a complex one may have a comma.
+      for (const Scalar value : values) list += (list.empty() ? "" : ",\t") + spelling_.number(value, dtype);
+      constexpr size_t room_beside_a_call = 50;
+      if (list.size() > room_beside_a_call)
+        list = fmt::format("\n    {}\n", fmt::join(wrapped(list, ",\t", script_width - 10), "\n    "));
+      std::ranges::replace(list, '\t', ' ');
+    }
+    Json array = element_facts(shape, dtype);
+    array.update({{"file", file},
+                  {"list", list},
+                  {"count", values.size()},
+                  {"single", values.size() == 1},
+                  {"flat", shape.size() == 1},
+                  {"extents", fmt::format("{}", fmt::join(shape, ", "))}});
+    array.update(format_.facts);
+    return filled_in(format_.array, array);
+  }
+
+  Json tensor_facts(const KernelCall& call, Role role) {
+    const Case& problem = call.problem;
+    const DType dtype = dtype_of(problem, role);
+    const Dims shape = shape_of(problem, role);
+    const Dims strides = strides_of(problem, role);
+    Dims byte_strides;
+    std::vector<std::string_view> distinct;
+    for (const int64_t stride : strides) {
+      byte_strides.push_back(stride * size_of(dtype));
+      distinct.emplace_back(stride == 0 ? ":1" : ":");
+    }
+    const int64_t byte = ArenaLayout(problem).zones[role].first_element;
+    const std::string name = std::string(name_of(role)) + reproducer_.suffix_of(call);
+    Json tensor = element_facts(shape, dtype);
+    tensor.update({{"name", name_of(role)},
+                   {"is_output", role == output_role(problem.op)},
+                   {"values", call.reads(role) ? array_text(name, call.inputs[role], shape, dtype) : ""},
+                   {"byte", byte},
+                   {"element", byte / size_of(dtype)},
+                   {"strides", spelling_.axes(strides)},
+                   {"byte_strides", spelling_.axes(byte_strides)},
+                   {"dense", is_dense(problem, role)},
+                   // The slices that hold each address once.
+                   {"distinct", is_broadcast(shape, strides) ? fmt::format("{}", fmt::join(distinct, ", ")) : ""}});
+    return tensor;
+  }
+
+  Json call_facts(const KernelCall& call) {
+    const Case& problem = call.problem;
+    const KernelCode code = code_of(problem);
+    const Role input = factor_roles(problem.op).front();
+    const Role output = output_role(problem.op);
+    const ArenaLayout::Zone zone = ArenaLayout(problem).zones[output];
+    Json facts = facts_;
+    facts.update({{"call", code.call},
+                  {"uses_output", code.uses_output},
+                  {"in_place", is_in_place(problem)},
+                  {"first", name_of(input)},
+                  {"out", name_of(output)},
+                  {"input_guard", fmt::format("{:#x}", Arena::guard_word(problem, input))},
+                  {"output_guard", fmt::format("{:#x}", Arena::guard_word(problem, output))},
+                  {"output_poison", fmt::format("{:#x}", Arena::output_poison_word)},
+                  {"output_begin", zone.begin},
+                  {"output_end", zone.end},
+                  {"words_before_output", zone.begin / 2},
+                  {"first_output_word", zone.begin / 2 + 1},
+                  {"last_output_word", zone.end / 2}});
+    for (const Role role : roles_of(problem)) {
+      if (call.reads(role) || code.uses_output) facts["tensors"].push_back(tensor_facts(call, role));
+    }
+    facts["setup"] = filled_in(format_.setup, facts);
+    return facts;
+  }
+
+  void add_expectation() {
+    const Expectation& expected = reproducer_.expectation;
+    const Values allowed(expected.allowed.begin(), expected.allowed.end());
+    const bool is_uniform = std::ranges::adjacent_find(allowed, std::not_equal_to()) == allowed.end();
+    facts_.update({{"want", array_text("want", expected.want, expected.shape, expected.dtype)},
+                   {"wanted_type", format_.type_name(expected.dtype)},
+                   {"uniform", is_uniform},
+                   {"allowed", is_uniform ? spelling_.number(allowed.empty() ? 0.0 : allowed[0])
+                                          : array_text("allowed", allowed, expected.shape, DType::f64)},
+                   {"nan_where_wanted", expected.non_finite == NonFiniteRule::where_wanted},
+                   {"nan_anywhere", expected.non_finite == NonFiniteRule::anywhere},
+                   {"nan_in_transform", expected.non_finite == NonFiniteRule::in_its_transform},
+                   {"rms", expected.allowed_rms ? fmt::to_string(*expected.allowed_rms) : ""},
+                   {"share", fmt::to_string(expected.granted_share)},
+                   {"least", expected.granted_least == 0 ? "" : fmt::to_string(expected.granted_least)}});
+  }
+
+  const Reproducer& reproducer_;
+  const ExportOrder& order_;
+  const ScriptFormat& format_;
+  const Spelling& spelling_;
+  Json facts_ = format_.facts;
+  Export made_;
+};
 
 }  // namespace
 
-std::string NumberSpelling::operator()(Scalar value, DType dtype) const {
-  const auto part = [&](double number) -> std::string {
-    if (std::isnan(number)) return std::string(nan);
-    if (std::isinf(number)) return fmt::format("{}{}", number < 0 ? "-" : "", infinity);
-    if (number == 0 && std::signbit(number) && !is_integer(dtype)) return "-0.0";
-    return scalar_text(number, dtype);
-  };
-  if (value.imag() == 0) return part(value.real());
-  if (!std::isfinite(value.real() + value.imag()))
-    return fmt::format(fmt::runtime(any_complex), part(value.real()), part(value.imag()));
-  const std::string imaginary = part(value.imag());
-  return fmt::format(fmt::runtime(complex), part(value.real()), (value.imag() > 0 ? "+" : "") + imaginary);
-}
-
-void Script::add(std::string_view lines) {
-  for (size_t start = 0; start <= lines.size();) {
-    const size_t end = std::min(lines.find('\n', start), lines.size());
-    if (end > start) text_.append(depth, ' ').append(lines.substr(start, end - start));
-    text_ += '\n';
-    start = end + 1;
-  }
-}
-
-void Script::comment(std::string_view text) {
-  std::string plain(text);
-  // In C++, a backslash would join the next line to the comment.
-  std::ranges::replace_if(
-      plain, [](unsigned char letter) { return letter < ' ' || letter == '\\'; }, ' ');
-  for (const std::string_view part : wrapped(plain, " ", script_width))
-    line("{}{}{}", comment_mark_, part.empty() ? "" : " ", part);
-}
-
-void Script::heading(const Reproducer& reproducer, std::string_view how_to_run) {
-  comment(
-      fmt::format("Written by kerncheck, which it does not need. It {} while the fault is there, and 0 once it is not:",
-                  reproducer.finding.kind == FindingKind::crash ? "crashes" : "exits 1"));
-  comment("");
-  comment(fmt::format("    {}", how_to_run));
-  comment("");
-  for (const std::string& text : finding_lines(reproducer)) comment(text);
-}
-
-Script::Data Script::data(std::string_view name, const Values& values, const Dims& shape, DType dtype) {
-  if (values.size() > most_inline_values) {
-    std::string stem = std::filesystem::path(order_.name).stem();
-    // So that no language needs it escaped.
-    std::ranges::replace_if(
-        stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter < 0x80; }, '_');
-    const std::string file = fmt::format("{}_{}.npy", stem, name);
-    files_[file] = npy_bytes(values, shape, dtype);
-    return {.file = file};
-  }
-  // A separator that no number holds, as a complex one may have a comma.
-  std::string list;
-  for (const Scalar value : values) list += (list.empty() ? "" : ",\t") + spelling_(value, dtype);
-  constexpr size_t room_beside_a_call = 50;
-  if (list.size() > room_beside_a_call)
-    list = fmt::format("\n    {}\n", fmt::join(wrapped(list, ",\t", script_width - 10), "\n    "));
-  std::ranges::replace(list, '\t', ' ');
-  return {.list = list};
-}
-
-ExportedFiles Script::finish() {
-  files_[order_.name] = std::move(text_);
-  return std::move(files_);
-}
-
-std::vector<std::string> finding_lines(const Reproducer& reproducer) {
-  const StoredFinding& finding = reproducer.finding;
-  const Case& problem = reproducer.call.problem;
-  std::vector<std::string> lines{fmt::format("{}  {}", name_of(problem.op), case_summary(problem))};
-  constexpr size_t longest_message = 400;
-  // Cut between words, and so never inside a letter's bytes.
-  if (finding.kind)
-    lines.push_back(
-        fmt::format("{}: {}", name_of(*finding.kind), wrapped(finding.message, " ", longest_message).front()));
-  if (!finding.needs.empty()) lines.push_back(fmt::format("needs: {}", fmt::join(finding.needs, ", ")));
-  if (!finding.looks_like.empty()) lines.push_back("looks like: " + finding.looks_like);
-  const std::string& algorithm = finding.trial.algorithm;
-  if (algorithm != preferred_algorithm && algorithm != Algorithm{}.name) lines.push_back("algorithm: " + algorithm);
-  for (const std::string& caveat : reproducer.caveats) lines.push_back("NOTE: " + caveat);
-  return lines;
-}
-
-bool has_data_files(const Reproducer& reproducer) {
-  const auto is_long = [](const Values& values) { return values.size() > most_inline_values; };
-  return is_long(reproducer.expectation.want) || std::ranges::any_of(reproducer.calls(), [&](const KernelCall* call) {
-           return std::ranges::any_of(call->inputs.items, is_long);
-         });
-}
-
-std::set<DType> dtypes_in(const Reproducer& reproducer) {
-  std::set<DType> dtypes;
-  for (const KernelCall* call : reproducer.calls()) {
-    for (const Role role : roles_of(call->problem)) dtypes.insert(dtype_of(call->problem, role));
-  }
-  return dtypes;
-}
-
-int64_t memory_bytes(const Reproducer& reproducer) {
-  int64_t bytes = 0;
-  for (const KernelCall* call : reproducer.calls()) bytes = std::max(bytes, ArenaLayout(call->problem).size);
-  return bytes;
-}
-
-DType wanted_dtype(const Case& problem) {
-  return is_complex(dtype_of(problem, output_role(problem.op))) ? DType::c128 : DType::f64;
-}
-
-std::string data_name(const Reproducer& reproducer, const KernelCall& call, Role role) {
-  if (&call == &reproducer.call) return std::string(name_of(role));
-  return fmt::format("{}_call{}", name_of(role), &call - reproducer.earlier_calls.data() + 1);
-}
-
-std::vector<Role> written_roles(const Case& problem) {
-  return is_in_place(problem) ? std::vector{Role::x, Role::y} : std::vector{output_role(problem.op)};
-}
-
-Dims along_axes(const Conv& conv, int64_t ConvAxis::*field) {
-  Dims values;
-  for (const ConvAxis& axis : conv.axes) values.push_back(axis.*field);
-  return values;
-}
-
-std::string filled_in(std::string_view text, const std::map<std::string_view, std::string>& values) {
-  std::string result(text);
-  for (const auto& [name, value] : values) {
-    const std::string mark = fmt::format("${}", name);
-    for (size_t at = result.find(mark); at != std::string::npos; at = result.find(mark, at + value.size()))
-      result.replace(at, mark.size(), value);
-  }
-  return result;
+Export export_script(const Reproducer& reproducer, const ExportOrder& order, const ScriptFormat& format) {
+  return ScriptWriter(reproducer, order, format).write();
 }
 
 }  // namespace kerncheck

@@ -17,11 +17,6 @@ constexpr int rival_threads = 3;
 /// Far more than a cache has entries, and little memory.
 constexpr size_t longest_history = 20'000;
 
-/// A trial's own data, and a NaN's way through the output, need the reference on every element.
-bool is_judged_as_large(const Trial& trial) {
-  return !trial.inputs && trial.probe != Probe::non_finite && is_large(trial.problem);
-}
-
 bool are_identical(const Values& a, const Values& b) {
   return a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(Scalar)) == 0;
 }
@@ -56,23 +51,38 @@ Failure nondeterminism(const Case& problem, const Values& first, const Values& s
 
 }  // namespace
 
+bool is_judged_as_large(const Trial& trial) {
+  return !trial.inputs && trial.probe != Probe::non_finite && is_large(trial.problem);
+}
+
+std::vector<Probe> probes_of(const Trial& trial, const Algorithm& algorithm, bool with_non_finite) {
+  if (trial.probe) return {*trial.probe};
+  std::vector<Probe> probes{Probe::exact, Probe::rounding, Probe::same_sign};
+  if (with_non_finite) probes.insert(probes.begin() + 1, Probe::non_finite);
+  const DType accumulator = accumulator_of(algorithm, trial.problem);
+  std::erase_if(probes, [&](Probe probe) { return !probe_applies(trial.problem, probe, accumulator); });
+  return probes;
+}
+
+Judge drawn_judge(const Trial& trial, ProbeOrder order) {
+  if (trial.inputs) return {trial.problem, *trial.inputs, order.probe, trial.expected};
+  constexpr int most_draws = 5;
+  for (int draw = 1;; ++draw, order.seed += uint64_t{1} << 32U) {
+    Judge judge(trial.problem, probe_data(trial.problem, order), order.probe);
+    if (draw == most_draws || order.probe != Probe::exact || !judge.proves_little()) return judge;
+  }
+}
+
 /// The right answers for a trial's probes, each worked out once however many algorithms need it.
 class TrialRunner::Judges {
  public:
   Judges(const Trial& trial, bool hermitian) : trial_(trial), hermitian_(hermitian) {}
 
   std::shared_ptr<const Judge> get(Probe probe, const Algorithm& algorithm) {
-    ProbeOrder order = probe_order(trial_, probe, algorithm, hermitian_);
+    const ProbeOrder order = probe_order(trial_, probe, algorithm, hermitian_);
     const auto found = std::ranges::find(made_, order, &Made::first);
     if (found != made_.end()) return found->second;
-    std::shared_ptr<const Judge>& judge = made_.emplace_back(order, nullptr).second;
-    if (trial_.inputs) return judge = std::make_shared<Judge>(trial_.problem, *trial_.inputs, probe, trial_.expected);
-    constexpr int most_draws = 5;
-    for (int draw = 0; draw < most_draws && (!judge || (probe == Probe::exact && judge->proves_little())); ++draw) {
-      judge = std::make_shared<Judge>(trial_.problem, probe_data(trial_.problem, order), probe);
-      order.seed += uint64_t{1} << 32U;
-    }
-    return judge;
+    return made_.emplace_back(order, std::make_shared<Judge>(drawn_judge(trial_, order))).second;
   }
 
  private:
@@ -168,11 +178,7 @@ std::vector<Outcome> TrialRunner::with_history(std::vector<Outcome> outcomes) co
 
 void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcome) {
   if (is_judged_as_large(trial)) return run_large_probes(trial, outcome);
-  const DType accumulator = accumulator_of(outcome.algorithm, trial.problem);
-  std::vector<Probe> probes{Probe::exact, Probe::rounding, Probe::same_sign};
-  if (options_.non_finite) probes.insert(probes.begin() + 1, Probe::non_finite);
-  std::erase_if(probes, [&](Probe probe) { return !probe_applies(trial.problem, probe, accumulator); });
-  if (trial.probe) probes = {*trial.probe};
+  std::vector<Probe> probes = probes_of(trial, outcome.algorithm, options_.non_finite);
   // The last runs twice: a kernel must give a right answer again, and the same one if it says so.
   probes.push_back(probes.back());
 

@@ -1,48 +1,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "hunt/export/python_calls.hpp"
+#include "hunt/export/conv_export.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {
-
-std::string fft_module_objection(const Case& problem, std::string_view module) {
-  const std::optional<DType> dtype = common_dtype(problem);
-  if (!dtype || (real_type(*dtype) != DType::f32 && real_type(*dtype) != DType::f64))
-    return fmt::format("{} has no transform in these dtypes", module);
-  return problem.fft().in_place ? fmt::format("{} has no transform in place", module) : "";
-}
-
-/// `keyword` is what the module calls the axes, for one and for several.
-std::string fft_module_call(const Case& problem, std::string_view module, std::array<std::string_view, 2> keyword,
-                            bool has_hfftn) {
-  const Fft& fft = problem.fft();
-  const bool is_single = fft.axes.size() == 1;
-  const bool is_unusual = problem.op != Op::fft_c2c && fft.forward != (problem.op == Op::fft_r2c);
-  // The other direction is the conjugate of the usual one.
-  const bool conjugates = is_unusual && !is_single && !has_hfftn;
-  const bool forward = fft.forward != conjugates;
-  std::string_view name = forward ? "fft" : "ifft";
-  if (problem.op == Op::fft_r2c) name = forward ? "rfft" : "ihfft";
-  if (problem.op == Op::fft_c2r) name = forward ? "hfft" : "irfft";
-  Dims axes;
-  Dims lengths;
-  for (const int64_t axis : fft.axes) {
-    axes.push_back(fft.counted_from_end[axis] ? axis - std::ssize(fft.shape) : axis);
-    lengths.push_back(fft.shape[axis]);
-  }
-  std::string arguments = conjugates && problem.op == Op::fft_c2r ? "x.conj()" : "x";
-  if (problem.op == Op::fft_c2r)
-    arguments += is_single ? fmt::format(", n={}", lengths[0]) : ", s=" + python_tuple(lengths);
-  arguments +=
-      fmt::format(", {}={}", keyword[is_single ? 0 : 1], is_single ? std::to_string(axes[0]) : python_tuple(axes));
-  // These modules name the direction that is divided by n, by default the backward one.
-  if (fft.norm == Norm::by_sqrt_n) arguments += ", norm=\"ortho\"";
-  if (fft.norm == (forward ? Norm::by_n : Norm::none)) arguments += ", norm=\"forward\"";
-  return fmt::format("result = {}.{}{}({}){}", module, name, is_single ? "" : "n", arguments,
-                     conjugates && problem.op == Op::fft_r2c ? ".conj()" : "");
-}
 
 bool takes_same(const Case& problem) {
   const Conv& conv = problem.conv();
@@ -68,7 +31,7 @@ std::string torch_settings(const Case& problem, bool takes_names) {
     const Dims values = along_axes(conv, field);
     if (values == Dims(values.size(), ConvAxis{}.*field)) return;
     const bool is_uniform = values == Dims(values.size(), values[0]);
-    text += fmt::format(", {}={}", key, is_uniform ? std::to_string(values[0]) : python_tuple(values));
+    text += fmt::format(", {}={}", key, is_uniform ? std::to_string(values[0]) : python_spelling.axes(values));
   };
   add("stride", &ConvAxis::stride);
   if (takes_names && (takes_same(problem) || conv.padding_rule == PaddingRule::valid)) {
@@ -94,7 +57,7 @@ std::string torch_padded(const Case& problem, const std::string& tensor) {
   Dims amounts;
   for (const ConvAxis& axis : problem.conv().axes)
     amounts.insert(amounts.begin(), {sign * axis.low, sign * axis.high + axis.output_padding});
-  return fmt::format("F.pad({}, {})", tensor, python_tuple(amounts));
+  return fmt::format("F.pad({}, {})", tensor, python_spelling.axes(amounts));
 }
 
 std::string torch_convolution(const Case& problem) {
@@ -109,6 +72,11 @@ std::string torch_convolution(const Case& problem) {
   return fmt::format("F.conv{}d({}, {}{})", rank, torch_padded(problem, "x"), operands, torch_settings(problem, true));
 }
 
+/// If so, it needs the output's tensor although beta may be 0.
+bool torch_uses_autograd(const Case& problem) {
+  return output_role(problem.op) != Role::y && (is_complex(dtype_of(problem, Role::y)) || !pads_natively(problem));
+}
+
 std::string torch_gradient(const Case& problem) {
   const Conv& conv = problem.conv();
   if (torch_uses_autograd(problem))
@@ -117,9 +85,10 @@ std::string torch_gradient(const Case& problem) {
   const std::string start = fmt::format("torch.nn.grad.conv{}d", conv.axes.size());
   const std::string settings = torch_settings(problem, false);
   if (problem.op == Op::conv_backward_data)
-    return fmt::format("{}_input({}, {}, y{})", start, python_tuple(conv.x_shape), with_taps_flipped(conv, "w"),
+    return fmt::format("{}_input({}, {}, y{})", start, python_spelling.axes(conv.x_shape), with_taps_flipped(conv, "w"),
                        settings);
-  return with_taps_flipped(conv, fmt::format("{}_weight(x, {}, y{})", start, python_tuple(conv.w_shape), settings));
+  return with_taps_flipped(conv,
+                           fmt::format("{}_weight(x, {}, y{})", start, python_spelling.axes(conv.w_shape), settings));
 }
 
 /// F.pad crops before it pads, and must not be left with nothing in between.
@@ -137,20 +106,7 @@ bool crops_everything(const Case& problem) {
   return false;
 }
 
-}  // namespace
-
-std::string python_tuple(const Dims& values) {
-  return fmt::format("({}{})", fmt::join(values, ", "), values.size() == 1 ? "," : "");
-}
-
-std::string numpy_objection(const Case& problem) {
-  return is_conv(problem.op) ? "NumPy has no such convolution" : fft_module_objection(problem, "numpy.fft");
-}
-
-std::string numpy_call(const Case& problem) { return fft_module_call(problem, "np.fft", {"axis", "axes"}, false); }
-
 std::string torch_objection(const Case& problem, bool has_torchs_limits) {
-  if (!is_conv(problem.op)) return fft_module_objection(problem, "torch.fft");
   const Conv& conv = problem.conv();
   const std::optional<DType> dtype = common_dtype(problem);
   if (!dtype || is_integer(*dtype) || dtype == DType::c32) return "PyTorch has no convolution in these dtypes";
@@ -167,12 +123,7 @@ std::string torch_objection(const Case& problem, bool has_torchs_limits) {
   return size_of(*dtype) == 2 && has_steps ? "PyTorch would round to 16 bits after each step of this op" : "";
 }
 
-bool torch_uses_autograd(const Case& problem) {
-  return output_role(problem.op) != Role::y && (is_complex(dtype_of(problem, Role::y)) || !pads_natively(problem));
-}
-
 std::string torch_call(const Case& problem) {
-  if (!is_conv(problem.op)) return fft_module_call(problem, "torch.fft", {"dim", "dim"}, true);
   const Conv& conv = problem.conv();
   const Role output = output_role(problem.op);
   std::string text;
@@ -184,8 +135,9 @@ std::string torch_call(const Case& problem) {
   text += "result = " + (output == Role::y ? torch_convolution(problem) : torch_gradient(problem));
 
   const auto times = [](Scalar factor) {
-    return factor == 1.0 ? ""
-                         : fmt::format(fmt::runtime(factor.imag() != 0 ? "({}) * " : "{} * "), python_number(factor));
+    return factor == 1.0
+               ? ""
+               : fmt::format(fmt::runtime(factor.imag() != 0 ? "({}) * " : "{} * "), python_spelling.number(factor));
   };
   std::string sum = times(conv.alpha) + "result";
   if (conv.beta != 0.0) sum += " + " + times(conv.beta) + old;
@@ -193,6 +145,16 @@ std::string torch_call(const Case& problem) {
     sum += fmt::format(" + bias.reshape(-1, {})", fmt::join(Dims(conv.axes.size(), 1), ", "));
   if (conv.activation != Activation::none) sum = fmt::format("torch.{}({})", name_of(conv.activation), sum);
   return sum == "result" ? text : text + "\nresult = " + sum;
+}
+
+}  // namespace
+
+KernelCode conv_in_torch(const Case& problem, const StoredFinding& finding) {
+  KernelCode code{.objection = torch_objection(problem, finding.backend == "torch"),
+                  .call = torch_call(problem),
+                  .uses_output = torch_uses_autograd(problem)};
+  if (code.call.find("F.") != std::string::npos) code.preamble = "import torch.nn.functional as F";
+  return code;
 }
 
 }  // namespace kerncheck

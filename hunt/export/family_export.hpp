@@ -1,0 +1,65 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "hunt/export/reproducer.hpp"
+#include "hunt/export/spelling.hpp"
+#include "ops/family.hpp"
+#include "properties/judge/allowance.hpp"
+
+namespace kerncheck {
+
+/// The lines of a script that compute one case, from tensors that have the names of their roles.
+struct KernelCode {
+  /// Why a framework has no op for the case. If it is not empty, nothing else counts.
+  std::string objection;
+  /// What the script must hold once, however many calls need it: an import, or a type.
+  std::string preamble;
+  std::string function;
+  std::string call;
+  /// Whether the call needs the output's tensor, and may write it. A framework in Python leaves the output in `result`.
+  bool uses_output = true;
+};
+
+/// Templates (see filled_in) of a function that computes an op naively, with the script's `load` and `store`. Their
+/// facts are the family's settings, `op`, and the names of the output and operands: `out`, `first` and `second`.
+struct PlainLoop {
+  std::string_view preamble;
+  std::string_view function;
+  std::string_view call;
+};
+
+/// All that export knows of one op family.
+struct FamilyExport {
+  using Framework = KernelCode (*)(const Case& problem, const StoredFinding& finding);
+
+  Json (*settings)(const Case& problem, const Spelling& spelling);
+  PlainLoop python_loop;
+  PlainLoop julia_loop;
+  PlainLoop cpp_loop;
+  Framework numpy;
+  Framework torch;
+  Framework julia;
+  Allowances (*allowances)(const Judge& judge, const Algorithm& algorithm);
+  /// For an output whose allowance says that a NaN may spoil it.
+  NonFiniteRule spoiled;
+  /// Whether a large case is run on the exact probe too.
+  bool projects_exactly;
+};
+
+extern const FamilyExport conv_export;
+extern const FamilyExport fft_export;
+
+inline const FamilyExport& export_of(Op op) {
+  static constexpr ByFamily<const FamilyExport*> all{{{FamilyId::conv, &conv_export}, {FamilyId::fft, &fft_export}}};
+  return *all[op];
+}
+
+/// Whether a tensor is row-major without gaps, whatever the strides of its axes of one element.
+bool is_dense(const Case& problem, Role role);
+/// Whether the tensors are all in f32 precision, or all in f64.
+bool has_usual_precision(const Case& problem);
+/// Why a Julia package that takes only plain arrays has no op for the case. Empty if that does not stand in the way.
+std::string julia_array_objection(const Case& problem, std::string_view package);
+
+}  // namespace kerncheck
