@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+RELEASED = Path(__file__).resolve().parents[1] / "data/released/programs-1"
+
 
 @dataclass
 class Ended:

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from installed_command import Command, plant_bug, script_backend
+from installed_command import RELEASED, Command, plant_bug, script_backend
 
 # A 1x1 convolution in two dimensions, which shows any confusion of the axes.
 POINTWISE = """
@@ -39,6 +39,10 @@ def test_example_passes_and_catches_a_planted_bug(command: Command) -> None:
     command.check(f"julia:{example}", cases=300).assert_passed(300)
     plant_bug(example, "case.flipkernel ? t : taps + 1 - t", "t")
     assert command.check(f"julia:{example}", cases=300).finding("wrong_result")["case"]["flipkernel"] is False
+
+
+def test_the_released_example_passes(command: Command) -> None:
+    command.check(f"julia:{RELEASED}/conv1d.jl", cases=20).assert_passed(20)
 
 
 def test_all_five_calls_on_strided_arrays(command: Command) -> None:

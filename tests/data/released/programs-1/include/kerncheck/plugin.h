@@ -1,0 +1,154 @@
+/* The interface between kerncheck and a kernel under test. C99 and C++.
+ *
+ * A plugin is a shared library that defines one function:
+ *
+ *     static kerncheck_status run(const kerncheck_call* call, kerncheck_reply* reply) { ... }
+ *
+ *     const kerncheck_backend* kerncheck_plugin(void) {
+ *       static const kerncheck_backend backend = {.abi_version = KERNCHECK_ABI_VERSION, .run = run};
+ *       return &backend;
+ *     }
+ *
+ * It runs in a worker process, so it may print, crash or hang. docs/backends.md is the manual.
+ *
+ * Compatibility: fields are only ever added at the end of a struct, with a new KERNCHECK_ABI_VERSION, and kerncheck
+ * goes on loading plugins of every earlier version.
+ */
+#ifndef KERNCHECK_PLUGIN_H
+#define KERNCHECK_PLUGIN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* An install has a copy of DLPack's header, for a system without one. */
+#if __has_include(<dlpack/dlpack.h>)
+#include <dlpack/dlpack.h>
+#else
+#include "third_party/dlpack.h"
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KERNCHECK_ABI_VERSION 1
+#define KERNCHECK_MAX_SPATIAL_RANK 3
+#define KERNCHECK_MAX_RANK 8
+
+typedef enum kerncheck_status {
+  KERNCHECK_OK = 0,
+  KERNCHECK_UNSUPPORTED = 1, /* The kernel does not claim this case. Counted, and not a finding. */
+  KERNCHECK_ERROR = 2,       /* The kernel claims this case and failed. A finding. */
+  KERNCHECK_UNAVAILABLE = 3  /* From describe only: nothing can run on this machine. */
+} kerncheck_status;
+
+typedef enum kerncheck_op {
+  KERNCHECK_CONV_FORWARD = 0,         /* writes y from x and w */
+  KERNCHECK_CONV_BACKWARD_DATA = 1,   /* writes x from y and conj(w) */
+  KERNCHECK_CONV_BACKWARD_FILTER = 2, /* writes w from y and conj(x) */
+  KERNCHECK_CONV_TRANSPOSE = 3,       /* writes y from x and w */
+  KERNCHECK_FFT_C2C = 4,              /* every FFT writes y from x */
+  KERNCHECK_FFT_R2C = 5,
+  KERNCHECK_FFT_C2R = 6
+} kerncheck_op;
+
+typedef enum kerncheck_mode {
+  KERNCHECK_CROSS_CORRELATION = 0, /* as in PyTorch; NNlib's flipkernel = true */
+  KERNCHECK_CONVOLUTION = 1        /* taps reversed; NNlib's flipkernel = false */
+} kerncheck_mode;
+
+typedef enum kerncheck_layout { KERNCHECK_CHANNELS_FIRST = 0, KERNCHECK_CHANNELS_LAST = 1 } kerncheck_layout;
+
+typedef enum kerncheck_activation {
+  KERNCHECK_ACTIVATION_NONE = 0,
+  KERNCHECK_RELU = 1,
+  KERNCHECK_SIGMOID = 2,
+  KERNCHECK_TANH = 3
+} kerncheck_activation;
+
+typedef enum kerncheck_norm { KERNCHECK_NORM_NONE = 0, KERNCHECK_BY_SQRT_N = 1, KERNCHECK_BY_N = 2 } kerncheck_norm;
+
+/* out = activation(alpha * product + beta * out + bias). With beta = 0, out must not be read. */
+typedef struct kerncheck_conv {
+  int32_t spatial_rank;
+  kerncheck_mode mode;
+  kerncheck_layout layout; /* A hint: the tensors' strides are what counts. */
+  kerncheck_activation activation;
+  int64_t groups;
+  int64_t stride[KERNCHECK_MAX_SPATIAL_RANK];
+  int64_t dilation[KERNCHECK_MAX_SPATIAL_RANK];
+  int64_t padding_low[KERNCHECK_MAX_SPATIAL_RANK]; /* Negative padding crops. */
+  int64_t padding_high[KERNCHECK_MAX_SPATIAL_RANK];
+  int64_t output_padding[KERNCHECK_MAX_SPATIAL_RANK];
+  double alpha[2]; /* real, imaginary */
+  double beta[2];
+} kerncheck_conv;
+
+typedef struct kerncheck_fft {
+  int32_t rank;
+  int32_t axis_count;
+  int32_t forward; /* 1 is exp(-i...) */
+  int32_t in_place;
+  kerncheck_norm norm;
+  int64_t shape[KERNCHECK_MAX_RANK]; /* The full signal. */
+  int64_t axes[KERNCHECK_MAX_RANK];  /* Not negative. r2c and c2r halve the last one listed. */
+} kerncheck_fft;
+
+/* One case. It, and all that it points to, stays valid and in place from prepare to release. */
+typedef struct kerncheck_call {
+  kerncheck_op op;
+  const kerncheck_conv* conv; /* NULL for an FFT */
+  const kerncheck_fft* fft;   /* NULL for a convolution */
+  const char* case_json;      /* The same case in its canonical JSON form. */
+
+  /* NULL where the case has no such tensor. Shapes are in logical order (N, C, spatial), strides are always given,
+   * `data` is the first element and byte_offset is 0. In supports, `data` is NULL; in prepare, it holds nothing yet. */
+  const DLTensor* x;
+  const DLTensor* w;
+  const DLTensor* y;
+  const DLTensor* bias;
+
+  /* In supports: "" asks for the preferred algorithm, "all" for every one, and anything else for the one of that name.
+   * Offering more does no harm. From prepare on: the one to use. */
+  const char* algorithm;
+
+  void* plan;      /* What prepare made. */
+  void* workspace; /* In run: 256-byte aligned, in the backend's memory, and full of garbage each time. */
+  size_t workspace_bytes;
+  void* stream; /* A cudaStream_t if the backend's memory is "cuda", else NULL. */
+} kerncheck_call;
+
+/* How a call says more than its status. Every string is copied. */
+typedef struct kerncheck_reply kerncheck_reply;
+struct kerncheck_reply {
+  /* Gives the reason for a status other than KERNCHECK_OK, and returns that status. */
+  kerncheck_status (*explain)(kerncheck_reply* reply, kerncheck_status status, const char* reason);
+  /* In describe: a JSON object, such as {"name": "mine", "versions": {"mine": "1.2"}}. */
+  void (*describe)(kerncheck_reply* reply, const char* description_json);
+  /* In supports: an algorithm that takes the case, the preferred one first. The declaration, such as
+   * {"input_rounding": "tf32"}, overrides what describe says of that name; it may be NULL. */
+  void (*offer)(kerncheck_reply* reply, const char* name, const char* declaration_json);
+  /* In prepare: a few words on the way that the case takes through the backend, for the report. */
+  void (*route)(kerncheck_reply* reply, const char* route);
+};
+
+/* Only abi_version and run are required. Calls come from one thread, unless the user asks for `--hazards concurrent`:
+ * then several threads call run at once, each with its own plan, tensors, workspace and stream. */
+typedef struct kerncheck_backend {
+  uint32_t abi_version;
+  kerncheck_status (*describe)(kerncheck_reply* reply);
+  kerncheck_status (*supports)(const kerncheck_call* call, kerncheck_reply* reply);
+  kerncheck_status (*prepare)(const kerncheck_call* call, kerncheck_reply* reply, void** plan, size_t* workspace_bytes);
+  /* Called several times for one plan, with different data. */
+  kerncheck_status (*run)(const kerncheck_call* call, kerncheck_reply* reply);
+  /* Follows every prepare that returned KERNCHECK_OK. */
+  void (*release)(void* plan);
+} kerncheck_backend;
+
+__attribute__((visibility("default"))) const kerncheck_backend* kerncheck_plugin(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
