@@ -2,6 +2,7 @@
 
 #include "backends/plugin/implementation.hpp"
 #include "backends/worker/host/device_memory.hpp"
+#include "ops/case.hpp"
 
 namespace kerncheck::gpu {
 

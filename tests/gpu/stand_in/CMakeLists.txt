@@ -5,7 +5,7 @@ file(READ h100-device.json h100_device_json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS h100-device.json)
 configure_file(h100_device.hpp.in h100_device.hpp @ONLY)
 
-kerncheck_library(stand_in_convolution SOURCES convolution.cpp USES kerncheck::reference)
+kerncheck_library(stand_in_convolution SOURCES convolution.cpp USES kerncheck::selftest)
 
 kerncheck_module(stand-in
   SOURCES cuda_runtime.cpp cudnn_graph.cpp cudnn_handle.cpp cudnn_legacy.cpp cufft.cpp machine.cpp plan_interpreter.cpp

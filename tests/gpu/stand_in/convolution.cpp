@@ -4,6 +4,7 @@
 
 #include "ops/geometry.hpp"
 #include "reference/convolution.hpp"
+#include "backends/selftest/winograd.hpp"
 
 namespace kerncheck::stand_in {
 namespace {
@@ -29,14 +30,28 @@ Case as_case(const Convolution& convolution) {
   return problem;
 }
 
+Values winograd_products(const Convolution& convolution, const Operands& operands) {
+  const TensorView& w = convolution.tensors[Role::w];
+  const int64_t tile = convolution.roughness.winograd_tile;
+  const int64_t outputs = convolution.op == Op::conv_backward_filter ? w.shape[2] : tile - w.shape[2] + 1;
+  std::array<selftest::Reals, 2> factors;
+  for (size_t i = 0; i < factors.size(); ++i) {
+    for (const Scalar value : operands[factor_roles(convolution.op)[i]]) factors[i].push_back(value.real());
+  }
+  const selftest::Reals sums = selftest::by_winograd(outputs, tile - outputs + 1, tile < 13 ? w.dtype : DType::f32)(
+      {as_case(convolution), factors[0], factors[1]});
+  return {sums.begin(), sums.end()};
+}
+
 /// The sums over one in every `parts` elements of the first factor, from element `part` on.
 Values partial_products(const Convolution& convolution, size_t part, size_t parts) {
   Operands operands;
   for (const Role role : factor_roles(convolution.op)) {
     operands[role] = read_values(convolution.tensors[role]);
-    if (!convolution.rounds_to_tf32) continue;
+    if (!convolution.roughness.rounds_to_tf32) continue;
     for (Scalar& value : operands[role]) value = nearest_tf32(value.real());
   }
+  if (convolution.roughness.winograd_tile != 0) return winograd_products(convolution, operands);
   Values& first = operands[factor_roles(convolution.op)[0]];
   for (size_t i = 0; i < first.size(); ++i) {
     if (i % parts != part) first[i] = 0;
@@ -59,9 +74,13 @@ void store_rounded(const TensorView& tensor, Values values) {
 
 void convolve(const Convolution& convolution, double alpha, double beta) {
   const TensorView& out = convolution.tensors[output_role(convolution.op)];
-  const size_t parts = convolution.adds_atomically ? 2 : 1;
+  // Each part costs a whole convolution here.
+  const size_t parts = std::min<int64_t>(convolution.roughness.splits, 3);
   for (size_t part = 0; part < parts; ++part, beta = 1) {
     Values result = partial_products(convolution, part, parts);
+    if (const std::optional<DType> staged = convolution.roughness.staged_in) {
+      for (Scalar& value : result) value = round_to(*staged, WideScalar(value));
+    }
     const Values old = beta != 0 ? read_values(out) : Values(result.size());
     for (size_t i = 0; i < result.size(); ++i) result[i] = alpha * result[i] + beta * old[i];
     store_rounded(out, std::move(result));

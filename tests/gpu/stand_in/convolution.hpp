@@ -1,8 +1,21 @@
 #pragma once
 
 #include "tests/gpu/stand_in/machine.hpp"
+#include "ops/case.hpp"
 
 namespace kerncheck::stand_in {
+
+/// The ways in which real kernels are less exact than a sum that is rounded once.
+struct Roughness {
+  /// As tensor cores do to f32.
+  bool rounds_to_tf32 = false;
+  /// The product is rounded to this type before alpha, beta and all that follows.
+  std::optional<DType> staged_in;
+  /// Each sum is added to the output in this many parts, and so is rounded to the output's type on the way.
+  int64_t splits = 1;
+  /// If not 0: the width of a Winograd tile. Those of 16-bit tensors are stored in their type, unless they are 13 wide.
+  int64_t winograd_tile = 0;
+};
 
 /// A real convolution, as a library was told it.
 struct Convolution {
@@ -14,10 +27,7 @@ struct Convolution {
   Mode mode = Mode::cross_correlation;
   /// Products are rounded to this type once they are summed.
   DType compute_type = DType::f32;
-  /// As tensor cores do to f32.
-  bool rounds_to_tf32 = false;
-  /// `convolve` adds each sum to the output in parts, and so rounds to the output's type on the way.
-  bool adds_atomically = false;
+  Roughness roughness;
 };
 
 /// The sum of products for each output element, in row-major order.

@@ -4,6 +4,7 @@
 #include "h100_device.hpp"
 #include "tests/gpu/stand_in/cudnn_handle.hpp"
 #include "tests/gpu/stand_in/plan_interpreter.hpp"
+#include <deque>
 
 // The real cuDNN validates and plans, for a device that it knows from JSON in place of a handle.
 using namespace kerncheck::stand_in;
@@ -71,18 +72,82 @@ std::vector<T> read_attribute(cudnnBackendDescriptor_t descriptor, cudnnBackendA
   return values;
 }
 
-bool rounds_f32_inputs(cudnnBackendDescriptor_t configuration) {
-  cudnnBackendDescriptor_t engine = nullptr;
+/// A descriptor for the stand-in's own questions to cuDNN.
+class Own {
+ public:
+  explicit Own(cudnnBackendDescriptorType_t type) { require_success(cudnnBackendCreateDescriptor(type, &raw)); }
+  Own(const Own&) = delete;
+  Own& operator=(const Own&) = delete;
+  ~Own() { cudnnBackendDestroyDescriptor(raw); }
+
+  void set(cudnnBackendAttributeName_t attribute, cudnnBackendAttributeType_t type, const void* values,
+           int64_t count = 1) const {
+    require_success(cudnnBackendSetAttribute(raw, attribute, type, count, values));
+  }
+
+  cudnnBackendDescriptor_t raw = nullptr;
+};
+
+int64_t integer_of(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attribute) {
+  int64_t value = 0;
   int64_t count = 0;
-  require_success(cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine));
-  require_success(cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-                                           &count, &engine));
+  require_success(cudnnBackendGetAttribute(descriptor, attribute, CUDNN_TYPE_INT64, 1, &count, &value));
+  return value;
+}
+
+/// Plans the engine again with SPLIT_K at 1, to see what its split costs.
+void read_split(cudnnBackendDescriptor_t configuration, const Own& engine, PlanArithmetic& arithmetic) {
+  std::deque<Own> owned;
+  std::vector<cudnnBackendDescriptor_t> knobs(CUDNN_KNOB_TYPE_COUNTS);
+  for (auto& knob : knobs) knob = owned.emplace_back(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR).raw;
+  int64_t count = 0;
+  require_success(cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                                           std::ssize(knobs), &count, knobs.data()));
+  knobs.resize(count);
+  for (auto& knob : knobs) {
+    const auto type = read_attribute<cudnnBackendKnobType_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE).at(0);
+    if (type != CUDNN_KNOB_TYPE_SPLIT_K) continue;
+    arithmetic.splits = integer_of(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE);
+    const int64_t one = 1;
+    const Own& changed = owned.emplace_back(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR);
+    changed.set(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, &type);
+    changed.set(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64, &one);
+    require_success(cudnnBackendFinalize(knob = changed.raw));
+  }
+  if (arithmetic.splits < 2) return;
+  const Own unsplit(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+  unsplit.set(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, &engine.raw);
+  unsplit.set(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_TYPE_BACKEND_DESCRIPTOR, knobs.data(), count);
+  require_success(cudnnBackendFinalize(unsplit.raw));
+  const Own plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+  plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, &unsplit.raw);
+  give_device(plan.raw, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP);
+  require_success(cudnnBackendFinalize(plan.raw));
+  arithmetic.workspace_for_splits = arithmetic.workspace_bytes - integer_of(plan.raw, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+}
+
+/// From the plan's notes, knobs and workspace. The engine's number says nothing.
+PlanArithmetic arithmetic_of(cudnnBackendDescriptor_t plan, const Recorded& recorded) {
+  Own engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+  int64_t count = 0;
+  require_success(cudnnBackendGetAttribute(recorded.engine_configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
+                                           CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine.raw));
   const auto notes =
-      read_attribute<cudnnBackendNumericalNote_t>(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE);
-  cudnnBackendDestroyDescriptor(engine);
-  return std::ranges::any_of(notes, [](auto note) {
-    return note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE || note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS;
-  });
+      read_attribute<cudnnBackendNumericalNote_t>(engine.raw, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE);
+  const auto behavior =
+      read_attribute<cudnnBackendBehaviorNote_t>(engine.raw, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE);
+  const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::count(notes, note) != 0; };
+  PlanArithmetic arithmetic{
+      .uses_tensor_cores = has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) || has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS),
+      .propagates_nan = recorded.propagates_nan && has(CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP),
+      .reduces_in_output_type = has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION),
+      .compiles_at_run_time = std::ranges::count(behavior, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) != 0,
+      .workspace_bytes = integer_of(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE)};
+  if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4)) arithmetic.winograd_tile = 4;
+  if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6)) arithmetic.winograd_tile = 6;
+  if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)) arithmetic.winograd_tile = 13;
+  read_split(recorded.engine_configuration, engine, arithmetic);
+  return arithmetic;
 }
 
 void record(Recorded& recorded, cudnnBackendAttributeName_t attribute, int64_t count, const void* values) {
@@ -179,15 +244,12 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     cudnnBackendDescriptor_t configuration = records().at(plan).engine_configuration;
     machine().require_live(backend_descriptor_kind, configuration);
 
-    int64_t workspace_bytes = 0;
-    int64_t count = 0;
-    require_success(cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
-                                             &count, &workspace_bytes));
-    machine().use_workspace(given.workspace, workspace_bytes);
+    const PlanArithmetic arithmetic = arithmetic_of(plan, records().at(plan));
+    machine().use_workspace(given.workspace, arithmetic.workspace_bytes);
     const auto json = read_attribute<char>(plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR);
     interpret_plan(
         {json.begin(), std::ranges::find(json, '\0')}, pointers,
-        {.uses_tensor_cores = rounds_f32_inputs(configuration), .propagates_nan = records().at(plan).propagates_nan});
+arithmetic);
   });
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

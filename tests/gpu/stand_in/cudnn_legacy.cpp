@@ -10,6 +10,7 @@ using namespace kerncheck::stand_in;
 
 namespace {
 
+/// Fused Winograd is unimplemented on compute capability 9.0.
 enum class Family { gemm, atomic_gemm, fft, winograd, unimplemented };
 
 struct LegacyCall {
@@ -22,14 +23,15 @@ struct LegacyCall {
 };
 
 Family family_of(cudnnConvolutionFwdAlgo_t algorithm) {
-  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_DIRECT) return Family::unimplemented;
-  if (algorithm >= CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD) return Family::winograd;
+  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_DIRECT || algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD) return Family::unimplemented;
+  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED) return Family::winograd;
   return algorithm >= CUDNN_CONVOLUTION_FWD_ALGO_FFT ? Family::fft : Family::gemm;
 }
 
 Family family_of(cudnnConvolutionBwdDataAlgo_t algorithm) {
   if (algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_0) return Family::atomic_gemm;
-  if (algorithm >= CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD) return Family::winograd;
+  if (algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD) return Family::unimplemented;
+  if (algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED) return Family::winograd;
   return algorithm >= CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT ? Family::fft : Family::gemm;
 }
 
@@ -95,8 +97,9 @@ Convolution read_convolution(const LegacyCall& call) {
   for (int i = 0; i < rank; ++i) result.axes.push_back({strides[i], dilations[i], padding[i], padding[i]});
   const auto& [x, w, y, bias] = result.tensors.items;
   require(x.dtype == w.dtype && x.dtype == y.dtype, "x, w and y must have one type");
-  result.rounds_to_tf32 = x.dtype == DType::f32 && math != CUDNN_FMA_MATH;
-  result.adds_atomically = call.family == Family::atomic_gemm;
+  result.roughness.rounds_to_tf32 = x.dtype == DType::f32 && math != CUDNN_FMA_MATH;
+  result.roughness.splits = call.family == Family::atomic_gemm ? 2 : 1;
+  if (call.family == Family::winograd) result.roughness.winograd_tile = w.shape[2] == 5 ? 13 : 6;
   return result;
 }
 
@@ -108,8 +111,9 @@ std::optional<size_t> workspace_needed(const Convolution& convolution, Family fa
         return axis.stride == 1 && axis.dilation == 1;
       });
   const bool is_transform = family == Family::fft || family == Family::winograd;
-  if (family == Family::unimplemented || (is_transform && (!is_dense_2d || w.dtype != DType::f32)) ||
-      (family == Family::winograd && (w.shape[2] != 3 || w.shape[3] != 3))) {
+  const bool has_its_type = w.dtype == DType::f32 || (family == Family::winograd && w.dtype == DType::f16);
+  if (family == Family::unimplemented || (is_transform && (!is_dense_2d || !has_its_type)) ||
+      (family == Family::winograd && (w.shape[2] != w.shape[3] || (w.shape[2] != 3 && w.shape[2] != 5)))) {
     return std::nullopt;
   }
   return element_count(w.shape) * size_of(w.dtype);

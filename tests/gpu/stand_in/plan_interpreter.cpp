@@ -6,6 +6,7 @@
 #include "core/json.hpp"
 #include "ops/geometry.hpp"
 #include "tests/gpu/stand_in/convolution.hpp"
+#include "core/mantissa.hpp"
 
 namespace kerncheck::stand_in {
 namespace {
@@ -34,6 +35,22 @@ std::vector<ConvAxis> axes_of(const Json& node) {
   return axes;
 }
 
+/// As tanh.approx: right to about 17 bits.
+double approximate_tanh(double x) { return with_mantissa(std::tanh(x), 16, true); }
+
+/// `stored` is the type of the graph's output.
+Roughness roughness_of(const PlanArithmetic& plan, const Convolution& convolution, DType stored) {
+  const int64_t elements = element_count(convolution.tensors[output_role(convolution.op)].shape);
+  const DType factor = convolution.tensors[factor_roles(convolution.op)[0]].dtype;
+  Roughness roughness{.rounds_to_tf32 = plan.uses_tensor_cores && factor == DType::f32, .winograd_tile = plan.winograd_tile};
+  if (size_of(stored) != 2) return roughness;
+  if (plan.workspace_bytes >= 2 * elements) roughness.staged_in = stored;
+  // A lock for each tile of the output takes 4 bytes, and a second copy of it in f32 more than that.
+  const bool has_no_room = plan.splits > 1 && plan.workspace_for_splits < std::max<int64_t>(2 * elements, 64);
+  if (has_no_room || plan.reduces_in_output_type) roughness.splits = std::max<int64_t>(2, plan.splits);
+  return roughness;
+}
+
 class Interpreter {
  public:
   Interpreter(const Json& graph, const std::map<int64_t, void*>& pointers) {
@@ -52,7 +69,7 @@ class Interpreter {
     }
   }
 
-  void run_convolution(const Json& node, bool uses_tensor_cores) {
+  void run_convolution(const Json& node, const Json& last_node, const PlanArithmetic& arithmetic) {
     const auto operation = node.at("operation").get<std::string>();
     Convolution convolution{
         .axes = axes_of(node),
@@ -65,12 +82,13 @@ class Interpreter {
       return tensor(node, node.contains(key) ? key : gradient);
     };
     convolution.tensors = {{either("X", "dX"), either("W", "dW"), either("Y", "dY")}};
-    convolution.rounds_to_tf32 =
-        uses_tensor_cores && convolution.tensors[factor_roles(convolution.op)[0]].dtype == DType::f32;
+    const TensorView& stored =
+        last_node.contains("pointwiseMode") ? tensor(last_node, "Y") : convolution.tensors[output_role(convolution.op)];
+    convolution.roughness = roughness_of(arithmetic, convolution, stored.dtype);
     convolve(convolution, scalar_of(node, "alpha"), scalar_of(node, "beta"));
   }
 
-  void run_pointwise(const Json& node, bool propagates_nan) {
+  void run_pointwise(const Json& node, const PlanArithmetic& arithmetic) {
     const auto mode = node.at("pointwiseMode").get<std::string>();
     Values values = read_values(tensor(node, "X"));
     if (mode == "CUDNN_POINTWISE_ADD") {
@@ -83,9 +101,10 @@ class Interpreter {
           {"CUDNN_POINTWISE_RELU_FWD", [](double x) { return x < 0 ? 0 : x; }},
           {"CUDNN_POINTWISE_SIGMOID_FWD", [](double x) { return 1 / (1 + std::exp(-x)); }},
           {"CUDNN_POINTWISE_TANH_FWD", [](double x) { return std::tanh(x); }}};
-      const bool drops_nan = mode == "CUDNN_POINTWISE_RELU_FWD" && !propagates_nan;
-      for (Scalar& value : values)
-        value = drops_nan && std::isnan(value.real()) ? 0 : activations.at(mode)(value.real());
+      const bool drops_nan = mode == "CUDNN_POINTWISE_RELU_FWD" && !arithmetic.propagates_nan;
+      const bool approximates = mode == "CUDNN_POINTWISE_TANH_FWD" && arithmetic.compiles_at_run_time;
+      const auto function = approximates ? approximate_tanh : activations.at(mode);
+      for (Scalar& value : values) value = drops_nan && std::isnan(value.real()) ? 0 : function(value.real());
     }
     store_rounded(tensor(node, "Y"), std::move(values));
   }
@@ -115,9 +134,9 @@ void interpret_plan(const std::string& plan_json, const std::map<int64_t, void*>
   Interpreter interpreter(graph, pointers);
   for (const Json& node : graph.at("nodes")) {
     if (node.contains("pointwiseMode")) {
-      interpreter.run_pointwise(node, arithmetic.propagates_nan);
+      interpreter.run_pointwise(node, arithmetic);
     } else {
-      interpreter.run_convolution(node, arithmetic.uses_tensor_cores);
+      interpreter.run_convolution(node, graph.at("nodes").back(), arithmetic);
     }
   }
 }
