@@ -9,7 +9,8 @@ namespace {
 class ReferencePlan : public plugin::Plan {
  public:
   explicit ReferencePlan(Case problem) : problem_(std::move(problem)) {
-    algorithm = {.name = "naive", .accumulator = DType::f64, .deterministic = true};
+    algorithm = {
+        .name = "naive", .accumulator = DType::f64, .deterministic = true, .output_rounding = OutputRounding::once};
     route = "direct";
   }
 

@@ -75,7 +75,7 @@ class Selftest {
   static std::string mistake_in(const Kernel& kernel, const AccuracyReport& report) {
     if (report.findings.empty()) return kernel.kind ? "missed" : report.stopped_because.value_or("");
     const Finding& finding = report.findings.front();
-    if (!kernel.kind) return "false alarm: " + finding.message;
+    if (!kernel.kind) return finding.known_reason ? "" : "false alarm: " + finding.message;
     if (finding.kind != kernel.kind) return fmt::format("should be {}", name_of(*kernel.kind));
     return size_of_case(finding.trial.problem) > kernel.least_size
                ? fmt::format("should shrink to {}", kernel.least_size)
@@ -100,7 +100,7 @@ class Selftest {
 
     Tally& tally = kernel.kind ? faulty_ : honest_;
     ++tally.kernels;
-    tally.failed += report.findings.empty() ? 0 : 1;
+    tally.failed += report.counts[Verdict::failed] == 0 ? 0 : 1;
     tally.failed_at_default += usual.fails_at_default ? 1 : 0;
     tally.failed_at_loose += usual.fails_at_loose ? 1 : 0;
     const std::string mistake = mistake_in(kernel, report);
@@ -109,7 +109,7 @@ class Selftest {
       constexpr std::array<std::array<std::string_view, 2>, 2> words{{{"passes", "ALARM"}, {"misses", "finds"}}};
       return arguments_.skips_usual ? "-" : words[kernel.kind ? 1 : 0][fails ? 1 : 0];
     };
-    const Finding* finding = report.findings.empty() ? nullptr : &report.findings.front();
+    const Finding* finding = report.counts[Verdict::failed] == 0 ? nullptr : &report.findings.front();
     std::string row =
         fmt::format(selftest_row, kernel.name, report.counts.judged(),
                     finding != nullptr ? std::to_string(size_of_case(finding->trial.problem)) : "-",

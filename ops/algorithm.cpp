@@ -6,6 +6,38 @@
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
+namespace {
+
+DType read_arithmetic_type(const Json& value, std::string_view key) {
+  const DType dtype = real_type(read_name<DType>(value, key));
+  if (size_of(dtype) == 1) reject_value(key, "f16, bf16, f32, f64 or i32", value);
+  return dtype;
+}
+
+Winograd read_winograd(const Json& object) {
+  check_keys(object, "winograd", name_list("outputs", "taps", "dtype"));
+  const auto sizes = [&](const char* key) {
+    return read_integers(required_key(object, key), std::string("winograd's ") + key, 1, largest_winograd_tile);
+  };
+  Winograd winograd{sizes("outputs"), sizes("taps")};
+  const auto fits = [](int64_t outputs, int64_t taps) { return outputs + taps - 1 <= largest_winograd_tile; };
+  if (winograd.taps.empty() || winograd.taps.size() > max_spatial_rank ||
+      !std::ranges::equal(winograd.outputs, winograd.taps, fits))
+    reject_value("winograd", "outputs and taps for the same 1 to 3 axes, with outputs + taps - 1 at most 13", object);
+  if (const Json* v = find_key(object, "dtype")) {
+    winograd.dtype = read_arithmetic_type(*v, "winograd's dtype");
+    if (is_integer(*winograd.dtype)) reject_value("winograd's dtype", "a float type", *v);
+  }
+  return winograd;
+}
+
+Promise read_promise(const Json& object) {
+  check_keys(object, "promised", name_list("accumulator", "reason"));
+  return {read_arithmetic_type(required_key(object, "accumulator"), "the promised accumulator"),
+          read_string(required_key(object, "reason"), "reason")};
+}
+
+}  // namespace
 
 DType accumulator_of(const Algorithm& algorithm, const Case& problem) {
   if (algorithm.accumulator) return *algorithm.accumulator;
@@ -15,18 +47,26 @@ DType accumulator_of(const Algorithm& algorithm, const Case& problem) {
 
 Algorithm algorithm_from_json(const Json& object, Algorithm base) {
   check_keys(object, "an algorithm",
-             name_list("name", "accumulator", "input_rounding", "truncates", "deterministic", "class"));
+             name_list("name", "accumulator", "input_rounding", "truncates", "deterministic", "class",
+                       "output_rounding", "approximate_functions", "propagates_nan", "winograd", "promised"));
   if (const Json* v = find_key(object, "name")) base.name = read_string(*v, "name");
-  if (const Json* v = find_key(object, "accumulator")) {
-    base.accumulator = real_type(read_name<DType>(*v, "accumulator"));
-    if (size_of(*base.accumulator) == 1) reject_value("accumulator", "f16, bf16, f32, f64 or i32", *v);
-  }
+  if (const Json* v = find_key(object, "accumulator")) base.accumulator = read_arithmetic_type(*v, "accumulator");
   if (const Json* v = find_key(object, "input_rounding")) {
     base.input_rounding = read_name<InputRounding>(*v, "input_rounding");
   }
   if (const Json* v = find_key(object, "truncates")) base.truncates = read_bool(*v, "truncates");
   if (const Json* v = find_key(object, "deterministic")) base.deterministic = read_bool(*v, "deterministic");
   if (const Json* v = find_key(object, "class")) base.kind = read_name<AlgorithmClass>(*v, "class");
+  if (const Json* v = find_key(object, "output_rounding"))
+    base.output_rounding = read_name<OutputRounding>(*v, "output_rounding");
+  if (const Json* v = find_key(object, "approximate_functions"))
+    base.approximate_functions = read_bool(*v, "approximate_functions");
+  if (const Json* v = find_key(object, "propagates_nan")) base.propagates_nan = read_bool(*v, "propagates_nan");
+  if (const Json* v = find_key(object, "winograd")) {
+    base.winograd = read_winograd(*v);
+    base.kind = AlgorithmClass::transform;
+  }
+  if (const Json* v = find_key(object, "promised")) base.promised = read_promise(*v);
   return base;
 }
 
@@ -37,6 +77,15 @@ Json algorithm_to_json(const Algorithm& algorithm) {
   object["truncates"] = algorithm.truncates;
   object["deterministic"] = algorithm.deterministic;
   object["class"] = name_of(algorithm.kind);
+  object["output_rounding"] = name_of(algorithm.output_rounding);
+  object["approximate_functions"] = algorithm.approximate_functions;
+  object["propagates_nan"] = algorithm.propagates_nan;
+  if (const std::optional<Winograd>& winograd = algorithm.winograd) {
+    object["winograd"] = {{"outputs", winograd->outputs}, {"taps", winograd->taps}};
+    if (winograd->dtype) object["winograd"]["dtype"] = name_of(*winograd->dtype);
+  }
+  if (const std::optional<Promise>& promise = algorithm.promised)
+    object["promised"] = {{"accumulator", name_of(promise->accumulator)}, {"reason", promise->reason}};
   return object;
 }
 

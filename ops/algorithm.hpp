@@ -13,6 +13,32 @@ constexpr auto names_of(AlgorithmClass /*tag*/) { return name_list("direct", "tr
 enum class InputRounding { none, tf32, f16, bf16 };
 constexpr auto names_of(InputRounding /*tag*/) { return name_list("none", "tf32", "f16", "bf16"); }
 
+/// How often a value may be rounded to the output's type on its way there. In rising order of error.
+enum class OutputRounding { once, each_step };
+
+constexpr auto names_of(OutputRounding /*tag*/) { return name_list("once", "each_step"); }
+
+/// Outputs plus taps, less one. Larger tiles leave f32 no correct digit.
+constexpr int64_t largest_winograd_tile = 13;
+
+/// F(outputs, taps), on the last axes of the output.
+struct Winograd {
+  Dims outputs;
+  Dims taps;
+  /// What the transformed tiles are stored in, if that is narrower than the accumulator.
+  std::optional<DType> dtype;
+
+  bool operator==(const Winograd&) const = default;
+};
+
+/// An accumulator that a library promises, for an algorithm that is known to use a narrower one.
+struct Promise {
+  DType accumulator = DType::f32;
+  std::string reason;
+
+  bool operator==(const Promise&) const = default;
+};
+
 /// What an algorithm declares about its arithmetic. The judge derives its limits from this.
 struct Algorithm {
   std::string name = "default";
@@ -22,6 +48,12 @@ struct Algorithm {
   bool truncates = false;
   bool deterministic = false;
   AlgorithmClass kind = AlgorithmClass::direct;
+  OutputRounding output_rounding = OutputRounding::each_step;
+  bool approximate_functions = false;
+  bool propagates_nan = true;
+  /// Only with the class `transform`.
+  std::optional<Winograd> winograd;
+  std::optional<Promise> promised;
 
   bool operator==(const Algorithm&) const = default;
 };

@@ -1,7 +1,8 @@
 kerncheck_library(properties
   SOURCES
     edit/case_edit.cpp edit/condition.cpp edit/stride_pattern.cpp edit/sum_edit.cpp
-    judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp
+    judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp judge/sum_of_products.cpp
+    judge/sum_rules.cpp judge/unitary_stages.cpp judge/winograd.cpp
     campaign.cpp corpus_replay.cpp coverage.cpp devices.cpp trial_runner.cpp generated_cases.cpp listed_cases.cpp
     look_back.cpp slot_runner.cpp triage.cpp usual_method.cpp
     combine/corpus_results.cpp combine/same_fault.cpp combine/shards.cpp

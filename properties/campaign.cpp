@@ -160,8 +160,9 @@ Verdict Campaign::sort_failures(TrialRun run, int64_t index, const Sorter& sort,
   const Trial& trial = run.trial;
   Verdict worst = Verdict::unsupported;
   for (Outcome& outcome : run.outcomes) {
-    CaseResult result{index, trial.problem, Verdict::passed, outcome.algorithm.name, outcome.route, outcome.errors,
-                      "",    outcome.check};
+    CaseResult result{
+        index, trial.problem, Verdict::passed,        outcome.algorithm.name, outcome.route, outcome.errors,
+        "",    outcome.check, outcome.output_rounding};
     if (outcome.refusal) {
       result.verdict = Verdict::unsupported;
       result.message = *outcome.refusal;
@@ -173,6 +174,10 @@ Verdict Campaign::sort_failures(TrialRun run, int64_t index, const Sorter& sort,
         count(trial.problem.op, Verdict::failed);
         throw;
       }
+    } else if (outcome.broken_promise) {
+      result.verdict = Verdict::known;
+      result.message = *outcome.broken_promise;
+      note_broken_promise(trial, outcome, index);
     } else {
       const bool with_non_finite =
           trial.probe ? trial.probe == Probe::non_finite : options_.hazards.contains(Hazard::non_finite);
@@ -182,6 +187,28 @@ Verdict Campaign::sort_failures(TrialRun run, int64_t index, const Sorter& sort,
     results.push_back(std::move(result));
   }
   return worst;
+}
+
+void Campaign::note_broken_promise(Trial trial, const Outcome& outcome, int64_t index) {
+  const Promise& promise = outcome.algorithm.promised.value();
+  const auto same = std::ranges::find_if(report_.findings, [&](const Finding& finding) {
+    return finding.trial.problem.op == trial.problem.op && finding.known_reason == promise.reason;
+  });
+  if (same != report_.findings.end()) {
+    ++same->occurrences;
+    return;
+  }
+  trial.algorithm = outcome.algorithm.name;
+  report_.findings.push_back(
+      {.kind = FindingKind::precision,
+       .trial = trial,
+       .route = outcome.route,
+       .message = fmt::format("{}: right for sums in {}, but {} was promised", outcome.broken_promise.value(),
+                              name_of(accumulator_of(outcome.algorithm, trial.problem)), name_of(promise.accumulator)),
+       .original = trial.problem,
+       .found_at = index,
+       .known_reason = promise.reason});
+  report_.lineages.push_back({.first_case = index});
 }
 
 void Campaign::count(Op op, Verdict verdict, const std::string& reason) {
@@ -199,6 +226,7 @@ void Campaign::count_accuracy(const std::vector<CaseResult>& results) {
     ++row.counts[result.verdict];
     ++row.checks[std::string(name_of(result.check))];
     if (!result.route.empty()) ++row.routes[result.route];
+    row.output_rounding = std::max(row.output_rounding, result.output_rounding);
     if (result.errors) row.errors.push_back(*result.errors);
   }
 }

@@ -72,6 +72,8 @@ class Campaign {
 
   /// Adds a result for each algorithm, and gives the worst verdict.
   Verdict sort_failures(TrialRun run, int64_t index, const Sorter& sort, std::vector<CaseResult>& results);
+  /// A known finding that needs no diagnosis, as the algorithm has given its cause.
+  void note_broken_promise(Trial trial, const Outcome& outcome, int64_t index);
   void count(Op op, Verdict verdict, const std::string& reason = {});
   void count_accuracy(const std::vector<CaseResult>& results);
   [[nodiscard]] double share_of_time() const;

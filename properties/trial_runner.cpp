@@ -122,6 +122,7 @@ std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is
     outcome.route = route_;
     for (int64_t round = 0; round < trial.rounds && !outcome.failure && !outcome.refusal; ++round)
       run_probes(trial, judges, outcome);
+    if (algorithm.promised && !outcome.failure && !outcome.refusal) hold_to_promise(trial, judges, outcome);
     if (!keeps_plan && !outcome.failure && !outcome.refusal) succeeded(backend_.release(), outcome);
   }
   return with_history(std::move(outcomes));
@@ -177,6 +178,7 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
       const Judgement judgement = judge->judge(*got, outcome.algorithm);
       if (probes[i] != Probe::non_finite && (probes[i] != Probe::exact || !judgement.passed()))
         keep_worst(outcome.errors ? *outcome.errors : outcome.errors.emplace(), judgement.errors);
+      outcome.output_rounding = std::max(outcome.output_rounding, judgement.output_rounding);
       if (!judgement.passed()) {
         outcome.failure = explain(*judge, judgement, *got, trial);
         if (is_repeat) outcome.failure->message += ", when the plan ran again on inputs that it had got right";
@@ -190,6 +192,18 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
     }
     if (outcome.failure || outcome.refusal) return;
     previous = std::move(got);
+  }
+}
+
+void TrialRunner::hold_to_promise(const Trial& trial, Judges& judges, Outcome& outcome) {
+  Outcome held{.algorithm = outcome.algorithm};
+  held.algorithm.accumulator = outcome.algorithm.promised->accumulator;
+  run_probes(trial, judges, held);
+  if (!held.failure) return;
+  if (held.failure->kind == FindingKind::precision || held.failure->kind == FindingKind::wrong_result) {
+    outcome.broken_promise = held.failure->message;
+  } else {
+    outcome.failure = std::move(held.failure);
   }
 }
 

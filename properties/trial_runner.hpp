@@ -40,6 +40,9 @@ struct Outcome {
   /// The worst over the probes that round.
   std::optional<ErrorMeasures> errors;
   Check check = Check::full;
+  std::optional<OutputRounding> output_rounding;
+  /// If it passed by the arithmetic that it declares, but not by the one that its library promises: how it failed that.
+  std::optional<std::string> broken_promise;
 };
 
 struct TrialRunnerOptions {
@@ -88,6 +91,7 @@ class TrialRunner {
   [[nodiscard]] History history() const { return {log_, log_->empty() ? 0 : log_->size() - 1}; }
   [[nodiscard]] std::vector<Outcome> with_history(std::vector<Outcome> outcomes) const;
   void run_probes(const Trial& trial, Judges& judges, Outcome& outcome);
+  void hold_to_promise(const Trial& trial, Judges& judges, Outcome& outcome);
   void run_large_probes(const Trial& trial, Outcome& outcome);
   [[nodiscard]] std::optional<std::string> exceeds_memory(const Case& problem, bool as_large) const;
   /// Runs what is in the arena. False, with the outcome's refusal or failure set, unless the call went well.

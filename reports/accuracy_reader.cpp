@@ -27,7 +27,10 @@ ErrorRow read_error_row(const JsonNode& row) {
           .worst = figures("worst"),
           .median = figures("median"),
           .routes = row["routes"].counts(),
-          .checks = row["checks"].counts()};
+          .checks = row["checks"].counts(),
+          .output_rounding = row["output_rounding"].is_present()
+                                 ? std::optional(row["output_rounding"].name<OutputRounding>())
+                                 : std::nullopt};
 }
 
 ReportedCase read_reported_case(const JsonNode& row) {

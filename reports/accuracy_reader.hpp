@@ -44,6 +44,7 @@ struct ErrorRow {
   ErrorFigures median;
   std::map<std::string, int64_t> routes;
   std::map<std::string, int64_t> checks;
+  std::optional<OutputRounding> output_rounding;
 };
 
 struct ReportedCase {

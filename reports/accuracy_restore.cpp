@@ -69,7 +69,7 @@ void restore_errors(const StoredAccuracy& stored, const std::vector<JsonNode>& l
     const ErrorRow& row = stored.errors[i];
     report.accuracy[{parse_name<Op>("op", row.counts.op), row.dtype, row.algorithm}] = {
         restored_counts(row.counts), i < lists.size() ? listed_errors(lists[i]) : errors_like(row), row.routes,
-        row.checks};
+        row.checks, row.output_rounding};
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "ops/case_text.hpp"
 #include "ops/geometry.hpp"
 #include "reports/counted.hpp"
@@ -138,6 +139,19 @@ std::string table_text(const AccuracyReport& report) {
   return text;
 }
 
+std::string output_rounding_text(const AccuracyReport& report) {
+  std::set<std::string> by_steps;
+  bool was_seen = false;
+  for (const auto& [key, row] : report.accuracy) {
+    was_seen |= row.output_rounding.has_value();
+    if (row.output_rounding == OutputRounding::each_step) by_steps.insert(key.algorithm);
+  }
+  if (by_steps.empty()) return was_seen ? "output rounding seen: once\n" : "";
+  by_steps.erase(Algorithm{}.name);
+  return fmt::format("output rounding seen: each_step{}\n",
+                     by_steps.empty() ? "" : ", in " + some_of({by_steps.begin(), by_steps.end()}, 5));
+}
+
 std::string omissions_text(const AccuracyReport& report) {
   std::vector<std::pair<int64_t, std::string>> reasons;
   for (const auto& [reason, count] : report.unsupported_reasons) reasons.emplace_back(count, reason);
@@ -203,7 +217,7 @@ std::string accuracy_report_text(const AccuracyReport& report, const std::option
   for (size_t i = 0; i < report.findings.size(); ++i)
     text += "\n" + finding_text(report, i, replay_line(report, i, path), palette);
   if (!report.by_op.empty()) text += "\n" + table_text(report);
-  text += "\n" + omissions_text(report) + kept_findings_text(report, palette);
+  text += "\n" + output_rounding_text(report) + omissions_text(report) + kept_findings_text(report, palette);
   if (path) text += fmt::format("report: {}\n", *path);
   return text + verdict_text(report, palette) + "\n";
 }

@@ -59,7 +59,8 @@ class Im2colKernel : public lowering::ConvKernel {
         filters_(static_cast<int>(w_.shape[0] / problem.groups)),
         depth_(static_cast<int>(w_.shape[1] * spatial_elements(w_))),
         positions_(static_cast<int>(spatial_elements(y_))) {
-    algorithm = {.name = "im2col", .accumulator = x_.dtype, .deterministic = true};
+    algorithm = {
+        .name = "im2col", .accumulator = x_.dtype, .deterministic = true, .output_rounding = OutputRounding::once};
     workspace_bytes = sizeof(T) * depth_ * positions_;
   }
 

@@ -243,7 +243,8 @@ class OnednnLibrary : public lowering::ConvLibrary {
       if (std::ranges::any_of(kernels, [&](const auto& kernel) { return kernel->algorithm.name == algorithm; }))
         continue;
       auto kernel = std::make_shared<OnednnKernel>(problem, given, implementation);
-      kernel->algorithm = {.name = algorithm, .accumulator = DType::f32, .deterministic = true};
+      kernel->algorithm = {
+          .name = algorithm, .accumulator = DType::f32, .deterministic = true, .output_rounding = OutputRounding::once};
       kernels.push_back(std::move(kernel));
     } while (every && implementation.next_impl());
     return kernels;

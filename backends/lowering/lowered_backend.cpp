@@ -50,7 +50,8 @@ plugin::Plans LoweredBackend::plan(const Case& problem, std::string_view algorit
 
 plugin::Plans LoweredBackend::plan_conv(const Case& problem, std::string_view algorithm) {
   if (std::optional<Program> program = lower_empty_conv(problem, for_each_)) {
-    const Algorithm epilogue_only{.name = "epilogue", .accumulator = DType::f64, .deterministic = true};
+    const Algorithm epilogue_only{
+        .name = "epilogue", .accumulator = DType::f64, .deterministic = true, .output_rounding = OutputRounding::once};
     return {std::make_shared<ProgramPlan>(problem, Lowered{epilogue_only, std::move(*program)})};
   }
   plugin::Plans plans;

@@ -55,12 +55,14 @@ const std::vector<Kernel>& catalogue();
 const Kernel& kernel_named(std::string_view name);
 
 std::vector<Kernel> conv_faults();
+std::vector<Kernel> engine_faults();
 std::vector<Kernel> fft_faults();
 std::vector<Kernel> layer_faults();
 std::vector<Kernel> memory_faults();
 std::vector<Kernel> precision_faults();
 std::vector<Kernel> state_faults();
 std::vector<Kernel> honest_direct_kernels();
+std::vector<Kernel> honest_engine_kernels();
 std::vector<Kernel> honest_transform_kernels();
 
 }  // namespace kerncheck::selftest

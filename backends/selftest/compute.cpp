@@ -23,10 +23,7 @@ Values finish_conv(const Case& problem, const Operands& inputs, const Reals& rea
     Complex value = times(conv.alpha, {real[i], imag.empty() ? 0 : imag[i]});
     if (conv.beta != 0.0) value += times(conv.beta, old[i]);
     if (conv.bias) value += Complex(inputs[Role::bias][i / plane % inputs[Role::bias].size()]);
-    if (conv.activation == Activation::relu && value.real() < 0) value = 0;
-    if (conv.activation == Activation::sigmoid) value = 1 / (1 + std::exp(-value.real()));
-    if (conv.activation == Activation::tanh) value = std::tanh(value.real());
-    output[i] = value;
+    output[i] = activated(conv.activation, value);
   }
   return output;
 }

@@ -38,6 +38,17 @@ struct Method {
   bool is_single = false;
 };
 
+template <class Real>
+std::complex<Real> activated(Activation activation, std::complex<Real> value) {
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::relu: return value.real() < 0 ? 0 : value;
+    case Activation::sigmoid: return 1 / (1 + std::exp(-value.real()));
+    case Activation::tanh: return std::tanh(value.real());
+  }
+  return value;
+}
+
 /// The output of any op, not yet rounded to its dtype.
 Values compute(const Case& problem, const Operands& inputs, const Method& method = {});
 void run_correctly(const Call& call);

@@ -2,8 +2,8 @@
 #include <bit>
 
 #include "backends/selftest/compute.hpp"
-#include "reference/fast_dft.hpp"
 #include "backends/selftest/winograd.hpp"
+#include "reference/fast_dft.hpp"
 
 // Right answers for the forward convolution by way of a transform.
 namespace kerncheck::selftest {

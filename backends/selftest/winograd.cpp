@@ -112,7 +112,8 @@ class WinogradKernel {
       for (size_t e = 0; e < next.size(); ++e) {
         const Reals& row = m[e / height];
         const double* line = &tile[e % height * width];
-        for (size_t k = 0; k < width; ++k) next[e] = real.rounded(next[e] + real.rounded(real.rounded(row[k]) * line[k]));
+        for (size_t k = 0; k < width; ++k)
+          next[e] = real.rounded(next[e] + real.rounded(real.rounded(row[k]) * line[k]));
       }
       tile = std::move(next);
     }

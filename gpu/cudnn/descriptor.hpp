@@ -31,6 +31,8 @@ constexpr cudnnBackendAttributeType_t attribute_type() {
     return CUDNN_TYPE_NUMERICAL_NOTE;
   else if constexpr (std::is_same_v<T, cudnnBackendBehaviorNote_t>)
     return CUDNN_TYPE_BEHAVIOR_NOTE;
+  else if constexpr (std::is_same_v<T, cudnnBackendKnobType_t>)
+    return CUDNN_TYPE_KNOB_TYPE;
   else
     static_assert(sizeof(T) == 0, "cuDNN has no attribute of this type");
 }
@@ -64,6 +66,8 @@ class Descriptor {
   [[nodiscard]] int64_t integer(Attribute attribute) const;
   [[nodiscard]] Descriptor part(Attribute attribute, cudnnBackendDescriptorType_t type) const;
   [[nodiscard]] std::vector<Descriptor> parts(Attribute attribute, cudnnBackendDescriptorType_t type) const;
+  [[nodiscard]] std::vector<Descriptor> first_parts(Attribute attribute, cudnnBackendDescriptorType_t type,
+                                                    int64_t most) const;
 
   [[nodiscard]] cudnnBackendDescriptor_t get() const;
 
@@ -73,8 +77,6 @@ class Descriptor {
   Descriptor& set_raw(Attribute attribute, cudnnBackendAttributeType_t type, int64_t count, const void* values);
   /// Gives how many values there are, or were written.
   int64_t get_raw(Attribute attribute, cudnnBackendAttributeType_t type, int64_t room, void* values) const;
-  [[nodiscard]] std::vector<Descriptor> first_parts(Attribute attribute, cudnnBackendDescriptorType_t type,
-                                                    int64_t most) const;
 
   std::shared_ptr<Node> node_;
 };

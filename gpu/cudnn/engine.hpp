@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "gpu/cudnn/descriptor.hpp"
 
 namespace kerncheck::gpu::cudnn {
@@ -10,6 +11,11 @@ struct Engine {
 
   [[nodiscard]] bool has(cudnnBackendNumericalNote_t note) const;
   [[nodiscard]] bool has(cudnnBackendBehaviorNote_t note) const;
+
+  /// The ways in which it splits each sum: 1 unless a knob says more.
+  [[nodiscard]] int64_t split_count() const;
+  /// The same engine and knobs, but with no split.
+  [[nodiscard]] Engine unsplit() const;
 
   Descriptor configuration;
   /// Each kind of graph numbers its engines in its own way.
@@ -24,7 +30,12 @@ std::vector<Engine> suggested_engines(const Descriptor& graph, cudnnBackendHeurM
 /// With its default knobs. Throws Error if it does not take the graph.
 Engine engine_at(const Descriptor& graph, int64_t index);
 
-/// What the engine's notes say of its arithmetic on a problem. The name is left to the caller.
-Algorithm declaration_of(const Engine& engine, const lowering::ConvProblem& problem);
+/// The transform that cuDNN's Winograd kernels have for a problem's taps, if any: its tile is 13, 6 or, if small, 4.
+std::optional<Winograd> winograd_of(const lowering::ConvProblem& problem, bool has_small_tile = false);
+
+/// What the engine's notes and plan say of its arithmetic on a problem. The name is left to the caller.
+/// `workspace_of` plans an engine, and is called only for one that splits its sums.
+Algorithm declaration_of(const Engine& engine, const lowering::ConvProblem& problem,
+                         const std::function<size_t(const Engine&)>& workspace_of);
 
 }  // namespace kerncheck::gpu::cudnn

@@ -148,7 +148,9 @@ class EngineSearch {
     if (!is_wanted || planned_.contains(index)) return;
     try {
       const Engine engine = configure();
-      Algorithm declared = declaration_of(engine, problem_);
+      Algorithm declared = declaration_of(engine, problem_, [&](const Engine& planned) {
+        return execution_plan(planned).integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+      });
       if (!is_eligible(engine, declared)) return;
       auto kernel = std::make_shared<GraphKernel>(handles_, graph_, execution_plan(engine));
       if (kernel->workspace_bytes > policy_.most_workspace_bytes) return;

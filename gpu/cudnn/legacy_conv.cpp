@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gpu/cudnn/engine.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {
@@ -254,7 +255,9 @@ class LegacyLibrary : public lowering::ConvLibrary {
                              .input_rounding = uses_tf32 ? InputRounding::tf32 : InputRounding::none,
                              .truncates = uses_tensor_cores,
                              .deterministic = !entry.adds_atomically,
-                             .kind = entry.kind};
+                             .kind = entry.kind,
+                             .propagates_nan = false};
+        if (entry.name.find("winograd") != std::string_view::npos) kernel->algorithm.winograd = winograd_of(problem);
         if (kernel->workspace_bytes <= policy_.most_workspace_bytes) kernels.push_back(std::move(kernel));
       } catch (const Error& error) {
         if (!error.is_refusal()) kernels.push_back(failed_kernel(algorithm, error));

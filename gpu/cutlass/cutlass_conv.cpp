@@ -24,7 +24,8 @@ class CutlassKernel : public lowering::ConvKernel {
                  .accumulator = DType::f32,
                  .input_rounding = is_tf32 ? InputRounding::tf32 : InputRounding::none,
                  .truncates = true,
-                 .deterministic = true};
+                 .deterministic = true,
+                 .output_rounding = OutputRounding::once};
   }
 
   void run(const lowering::LibraryArguments& arguments) const override {

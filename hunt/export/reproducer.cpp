@@ -43,12 +43,13 @@ Expectation expectation_of(const Judge& judge, const Algorithm& algorithm) {
     if (!is_complex(dtype)) exact.imag(0);
     const Allowance& allowance = allowances.of_element[i];
     const Scalar stored = round_to(dtype, exact);
-    const bool has_room = allowance.unit > 0 && is_finite(stored);
+    const double granted = allowance.granted(algorithm.output_rounding);
+    const bool has_room = allowance.unit + granted > 0 && is_finite(stored);
     const Scalar want = has_room ? Scalar(exact) : stored;
     const double own = share * modulus(want) + least;
     const auto lost_in_writing = static_cast<double>(std::abs(exact - WideScalar(want)));
     double allowed =
-        has_room ? score_limit * allowance.unit + (is_narrow ? 1 : score_limit) * own + lost_in_writing : 0;
+        has_room ? score_limit * allowance.unit + granted + (is_narrow ? 1 : score_limit) * own + lost_in_writing : 0;
     if (!is_finite(want)) expectation.non_finite = std::max(expectation.non_finite, NonFiniteRule::where_wanted);
     if (allowance.may_be_spoiled) {
       expectation.non_finite = is_conv(problem.op) ? NonFiniteRule::anywhere : NonFiniteRule::in_its_transform;

@@ -44,10 +44,12 @@ std::string_view format_with(int bits, DType declared_input) {
   return bits == 23 ? " (f32)" : "";
 }
 
-constexpr std::array<Redeclaration, 7> redeclarations{{
+constexpr std::array<Redeclaration, 9> redeclarations{{
+    {R"("output_rounding": "each_step")", [](Algorithm& a) { a.output_rounding = OutputRounding::each_step; }},
     {R"("truncates": true)", [](Algorithm& a) { a.truncates = true; }},
     {R"("class": "transform")", [](Algorithm& a) { a.kind = AlgorithmClass::transform; }},
     {R"("accumulator": "f32")", [](Algorithm& a) { a.accumulator = DType::f32; }},
+    {R"("approximate_functions": true)", [](Algorithm& a) { a.approximate_functions = true; }},
     {R"("input_rounding": "tf32")", [](Algorithm& a) { a.input_rounding = InputRounding::tf32; }},
     {R"("accumulator": "f16")", [](Algorithm& a) { a.accumulator = DType::f16; }},
     {R"("input_rounding": "bf16")", [](Algorithm& a) { a.input_rounding = InputRounding::bf16; }},

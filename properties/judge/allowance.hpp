@@ -17,7 +17,18 @@ struct Allowances {
   double of_rms = 0;
 };
 
-Allowances conv_allowances(const Judge& judge, const Algorithm& algorithm);
+/// No float is so narrow that one rounding costs this share of a value.
+constexpr double gross_share = 0x1p-5;
+
+/// With no elements yet.
+Allowances allowances_in_arithmetic(const Algorithm& algorithm, const Case& problem);
+/// An integer accumulator is scaled in f32 before it is stored.
+DType arithmetic_of(const Algorithm& algorithm, const Case& problem);
+/// 0 if the inputs are not rounded.
+double input_roundoff(const Algorithm& algorithm);
+
+/// `tile_phase` is where in a Winograd tile the first output lies. Without it, each is taken to lie in the worst place.
+Allowances conv_allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase = {});
 Allowances fft_allowances(const Judge& judge, const Algorithm& algorithm);
 
 inline double squared_size(Scalar value) { return value.real() * value.real() + value.imag() * value.imag(); }

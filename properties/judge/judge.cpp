@@ -40,6 +40,14 @@ class OutputRule {
                      std::bit_cast<double>(std::bit_cast<uint64_t>(std::max(size, least_)) & 0x7FF0000000000000U);
   }
 
+  /// `granted` is taken off the error first.
+  [[nodiscard]] double score(Scalar got, WideScalar exact, double error, double size, double unit,
+                             double granted) const {
+    const double left = excess(std::max(0.0, error - granted), size);
+    if (unit > 0) return left / (unit + own_unit(size));
+    return (granted > 0 ? left == 0 : is_correctly_rounded(got, exact)) ? 0 : HUGE_VAL;
+  }
+
   [[nodiscard]] bool is_correctly_rounded(Scalar got, WideScalar exact) const { return got == round_to(dtype_, exact); }
 
  private:
@@ -76,7 +84,7 @@ Judge::Judge(Case problem, Operands inputs, Probe probe, const std::optional<Val
 }
 
 Judgement Judge::judge(const Values& got, const Algorithm& algorithm) const {
-  Judgement judgement = compare(got, algorithm);
+  Judgement judgement = algorithm.winograd ? compare_at_best_phase(got, algorithm) : compare(got, algorithm);
   if (!judgement.is_gross || !is_conv(problem_.op) || (probe_ != Probe::rounding && probe_ != Probe::same_sign))
     return judgement;
   // A long sum that is kept in its 16-bit input type drifts far, though no term is wrong.
@@ -87,9 +95,24 @@ Judgement Judge::judge(const Values& got, const Algorithm& algorithm) const {
   return judgement;
 }
 
-Judgement Judge::compare(const Values& got, const Algorithm& algorithm) const {
+/// Where a kernel's tiles start is its own affair, but they repeat from there.
+Judgement Judge::compare_at_best_phase(const Values& got, const Algorithm& algorithm) const {
+  const Dims& tile = algorithm.winograd->outputs;
+  Dims phase(tile.size());
+  Judgement best = compare(got, algorithm, phase);
+  if (best.passed()) return best;
+  if (Judgement at_worst_place = compare(got, algorithm); !at_worst_place.passed()) return at_worst_place;
+  for (int64_t tried = 1; tried < element_count(tile) && !best.passed(); ++tried) {
+    advance(phase, tile);
+    Judgement next = compare(got, algorithm, phase);
+    if (next.errors.score < best.errors.score) best = std::move(next);
+  }
+  return best;
+}
+
+Judgement Judge::compare(const Values& got, const Algorithm& algorithm, const Dims& tile_phase) const {
   const Allowances allowances =
-      is_conv(problem_.op) ? conv_allowances(*this, algorithm) : fft_allowances(*this, algorithm);
+      is_conv(problem_.op) ? conv_allowances(*this, algorithm, tile_phase) : fft_allowances(*this, algorithm);
   const OutputRule rule(dtype_of(problem_, output_role(problem_.op)), allowances.roundoff);
   double exact_squares = 0;
   for (const WideScalar& exact : exact_) {
@@ -109,9 +132,10 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm) const {
     double error = modulus(Scalar(WideScalar(got[i]) - exact));
     double score = 0;
     if (!std::isfinite(error)) {
-      const bool is_right = is_finite(got[i]) ? allowance.may_be_spoiled && !is_conv(problem_.op)
-                                              : allowance.may_be_spoiled || !std::isfinite(size) ||
-                                                    rule.is_correctly_rounded(got[i], exact);
+      const bool is_right =
+          is_finite(got[i])
+              ? allowance.may_be_spoiled && (!is_conv(problem_.op) || !algorithm.propagates_nan)
+              : allowance.may_be_spoiled || !std::isfinite(size) || rule.is_correctly_rounded(got[i], exact);
       error = score = is_right ? 0 : HUGE_VAL;
     } else if (error > 0) {
       error_squares += error * error;
@@ -119,10 +143,14 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm) const {
       judgement.errors.ulps = std::max(judgement.errors.ulps, error / rule.last_place(std::max(size, exact_rms)));
       const double excess = rule.excess(error, size);
       excess_squares += excess * excess;
-      if (allowance.unit > 0) {
-        score = excess / (allowance.unit + rule.own_unit(size));
-      } else if (!rule.is_correctly_rounded(got[i], exact)) {
-        score = HUGE_VAL;
+      const auto score_under = [&](OutputRounding rounding) {
+        return rule.score(got[i], exact, error, size, allowance.unit, allowance.granted(rounding));
+      };
+      score = score_under(algorithm.output_rounding);
+      if (allowance.step_roundings > 0 && score_under(OutputRounding::each_step) <= score_limit) {
+        const bool needs_steps = score_under(OutputRounding::once) > score_limit;
+        judgement.output_rounding =
+            std::max(judgement.output_rounding, {needs_steps ? OutputRounding::each_step : OutputRounding::once});
       }
     }
     if (score > score_limit) {
@@ -131,7 +159,8 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm) const {
       const bool needs_no_rounding = allowance.unit == 0 && rule.is_correctly_rounded(Scalar(exact), exact);
       const double twice_rounded =
           needs_no_rounding || is_integer(dtype_of(problem_, output_role(problem_.op))) ? 0 : 2 * rule.last_place(size);
-      judgement.is_gross |= !std::isfinite(error) || error > std::max(allowance.gross, twice_rounded);
+      judgement.is_gross |= !std::isfinite(error) || error > std::max(allowance.gross, twice_rounded) +
+                                                                 allowance.granted(OutputRounding::each_step);
     }
     if (score > judgement.errors.score) {
       judgement.errors.score = score;
@@ -146,7 +175,8 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm) const {
   }
   // Which outputs of a transform a NaN reaches depends on the algorithm, but it cannot vanish.
   const auto spoiled = std::ranges::find_if(exact_, [](const WideScalar& exact) { return !is_finite(Scalar(exact)); });
-  if (judgement.passed() && spoiled != exact_.end() && std::ranges::all_of(got, is_finite)) {
+  if (algorithm.propagates_nan && judgement.passed() && spoiled != exact_.end() &&
+      std::ranges::all_of(got, is_finite)) {
     const int64_t first = spoiled - exact_.begin();
     return {.wrong = {first}, .worst = first, .is_gross = true, .errors = {.score = HUGE_VAL}};
   }

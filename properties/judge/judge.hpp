@@ -16,6 +16,8 @@ struct Judgement {
   /// Whether some error is too large to be one of rounding.
   bool is_gross = false;
   ErrorMeasures errors;
+  /// What the output shows, if rounding after each step could have made a difference.
+  std::optional<OutputRounding> output_rounding;
 
   [[nodiscard]] bool passed() const { return errors.score <= score_limit; }
 };
@@ -33,6 +35,14 @@ struct Allowance {
   double gross = 0;
   /// Whether a NaN or infinity elsewhere in the input may reach it.
   bool may_be_spoiled = false;
+  /// Bounds that are taken off an error before it is scored: that of an approximate function, and that of the
+  /// roundings to the output's type before the last, which only `each_step` is granted.
+  double approximation = 0;
+  double step_roundings = 0;
+
+  [[nodiscard]] double granted(OutputRounding rounding) const {
+    return approximation + (rounding == OutputRounding::each_step ? step_roundings : 0);
+  }
 };
 
 /// The right answer for one case and one set of inputs.
@@ -55,7 +65,8 @@ class Judge {
   [[nodiscard]] bool proves_little() const;
 
  private:
-  [[nodiscard]] Judgement compare(const Values& got, const Algorithm& algorithm) const;
+  [[nodiscard]] Judgement compare(const Values& got, const Algorithm& algorithm, const Dims& tile_phase = {}) const;
+  [[nodiscard]] Judgement compare_at_best_phase(const Values& got, const Algorithm& algorithm) const;
 
   Case problem_;
   Operands inputs_;

@@ -14,6 +14,7 @@ struct LargeJudgement {
   ErrorMeasures errors;
   /// False if it could not vouch for every element.
   bool covers_all = true;
+  std::optional<OutputRounding> output_rounding;
 };
 
 /// Whether a case is judged by these checks, and not in full.

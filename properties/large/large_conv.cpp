@@ -21,6 +21,7 @@ void judge_element(const ConvWindow& element, Probe probe, const Algorithm& algo
   const Values got = read_values(element.output());
   const Judgement verdict = judge.judge(got, algorithm);
   judgement.errors.score = std::max(judgement.errors.score, verdict.errors.score);
+  judgement.output_rounding = std::max(judgement.output_rounding, verdict.output_rounding);
   if (error != nullptr) *error = modulus(got[0] - Scalar(judge.exact()[0]));
   if (verdict.passed()) return;
   const DType dtype = element.output().dtype;

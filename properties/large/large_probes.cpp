@@ -33,10 +33,14 @@ void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   };
   outcome.check = Check::sampled;
   const std::optional<LargeJudgement> rounding = run_probe(trial.problem, Probe::rounding, outcome);
-  if (rounding) outcome.errors = rounding->errors;
+  if (rounding) {
+    outcome.errors = rounding->errors;
+    outcome.output_rounding = rounding->output_rounding;
+  }
   if (!is_conv(trial.problem.op)) outcome.check = Check::projected;
   // A transform in narrow arithmetic does not come near enough to the integers.
-  const bool is_narrow = size_of(accumulator) <= 2 || algorithm.input_rounding != InputRounding::none;
+  const bool is_narrow = size_of(accumulator) <= 2 || algorithm.input_rounding != InputRounding::none ||
+                         (algorithm.winograd && algorithm.winograd->dtype);
   const bool is_gross = outcome.failure && outcome.failure->kind != FindingKind::precision;
   if (!rounding || is_gross || !is_conv(trial.problem.op) || (algorithm.kind != AlgorithmClass::direct && is_narrow))
     return;

@@ -46,6 +46,8 @@ struct AccuracyRow {
   std::vector<ErrorMeasures> errors;
   std::map<std::string, int64_t> routes;
   std::map<std::string, int64_t> checks;
+  /// What the outputs showed, if any could tell.
+  std::optional<OutputRounding> output_rounding;
 };
 
 /// How one algorithm fared on one case of a file.
@@ -58,6 +60,8 @@ struct CaseResult {
   std::optional<ErrorMeasures> errors;
   std::string message;
   Check check = Check::full;
+  /// Only its row of accuracy is stored with this.
+  std::optional<OutputRounding> output_rounding;
 };
 
 /// Which features of a case, and which pairs of them, the judged cases had.

@@ -74,8 +74,7 @@ TEST_F(Cuda, AllHasManyEnginesAndTheNamedAlgorithmsEachOfWhichCanBePinned) {
     EXPECT_THAT(algorithms_of(backend_.plan(problem, name)), Contains(plan->algorithm)) << name;
   }
   EXPECT_THAT(names, Contains(StartsWith("cudnn/forward-")).Times(testing::Ge(3)));
-  EXPECT_THAT(names,
-              IsSupersetOf({"cudnn-legacy/fwd-implicit_gemm", "cudnn-legacy/fwd-fft", "cudnn-legacy/fwd-winograd"}));
+  EXPECT_THAT(names, IsSupersetOf({"cudnn-legacy/fwd-implicit_gemm", "cudnn-legacy/fwd-fft"}));
 }
 
 TEST_F(Cuda, NotesSetDeterminism) {
@@ -84,6 +83,29 @@ TEST_F(Cuda, NotesSetDeterminism) {
   for (const bool deterministic : {false, true}) {
     EXPECT_THAT(algorithms, Contains(AllOf(Field(&Algorithm::name, StartsWith("cudnn/")),
                                            Field(&Algorithm::deterministic, deterministic))));
+  }
+}
+
+TEST_F(Cuda, AnEngineThatSplitsThroughItsOutputIsToldFromItsPlan) {
+  const auto names_where = [&](const char* dtype, const char* layout, auto holds) {
+    const Case problem = parse_case(fmt::format(R"({{"op": "conv_backward_filter", "x_shape": [32, 64, 28, 28],
+        "w_shape": [64, 64, 3, 3], "padding": 1, "dtype": "{}", "layout": "{}"}})",
+                                                dtype, layout));
+    std::vector<std::string> names;
+    for (const Algorithm& algorithm : algorithms_of(backend_.plan(problem, every_algorithm))) {
+      if (holds(algorithm)) names.push_back(algorithm.name);
+    }
+    return names;
+  };
+  const auto breaks_promise = [](const Algorithm& algorithm) { return algorithm.promised.has_value(); };
+  const auto has_the_note = [](const Algorithm& algorithm) {
+    return algorithm.accumulator == DType::f16 && !algorithm.promised;
+  };
+  // cuDNN's notes on the f16 twins are a check on the reading of the bf16 plans.
+  for (const char* layout : {"channels_last", "channels_first"}) {
+    EXPECT_THAT(names_where("bf16", layout, breaks_promise),
+                testing::IsSubsetOf(names_where("f16", layout, has_the_note)));
+    EXPECT_THAT(names_where("f16", layout, breaks_promise), testing::IsEmpty());
   }
 }
 

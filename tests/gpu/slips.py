@@ -60,6 +60,22 @@ SLIPS = {
     "undeclared_tf32": Slip(
         "engine.cpp", {"InputRounding::tf32": "InputRounding::none"}, "conv_forward", "all", {"precision"}
     ),
+    "unread_split": Slip(
+        "engine.cpp",
+        {"splits < 2": "true"},
+        "conv_backward_filter",
+        "all",
+        {"precision"},
+        "plain,dtype=bf16,rank=2,size>=14,elements<=3000",
+    ),
+    "undeclared_tiles": Slip(
+        "legacy_conv.cpp",
+        {"winograd_of(problem)": "std::nullopt"},
+        "conv_forward",
+        "cudnn-legacy/fwd-winograd_nonfused",
+        {"precision"},
+        "plain,dtype=f16,rank=2,taps=3,elements<=200",
+    ),
     "default_math_type": Slip(
         "legacy_conv.cpp",
         {"CUDNN_FMA_MATH": "CUDNN_DEFAULT_MATH"},

@@ -39,6 +39,40 @@ def test_every_algorithm_passes_with_tf32(on_stand_in):
     assert leaks == NO_LEAKS
 
 
+def layer(op, channels, taps, dtype, **keys):
+    shapes = {"x_shape": [4, channels, 14, 14], "w_shape": [8, channels, taps, taps]}
+    return json.dumps({"op": op, "padding": 1, "dtype": dtype} | shapes | keys)
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_engines_that_stage_their_output_pass_and_are_seen_to(on_stand_in, dtype):
+    case = layer("conv_forward", 8, 3, dtype, beta=1)
+    status, text, report, _ = on_stand_in("replay", case, "--backend", "cuda", "--algo", "all")
+    assert status == 0, text
+    assert values_in(report, "output_rounding") == {"once", "each_step"}
+
+
+def test_only_a_split_that_has_no_note_is_a_known_finding(on_stand_in):
+    for dtype, known in (("f16", 0), ("bf16", 1)):
+        case = layer("conv_backward_filter", 8, 3, dtype, layout="channels_last")
+        status, text, report, _ = on_stand_in("replay", case, "--backend", "cuda", "--algo", "all")
+        assert (status, len(report["known_findings"])) == (0, known), text
+    assert "split-K" in report["known_findings"][0]["reason"]
+
+
+@pytest.mark.parametrize(("taps", "dtype"), [(3, "f32"), (3, "f16"), (5, "f32")])
+@pytest.mark.parametrize(
+    ("op", "direction"),
+    [("conv_forward", "fwd"), ("conv_backward_data", "bwd_data"), ("conv_backward_filter", "bwd_filter")],
+)
+def test_winograd_tiles_pass(on_stand_in, op, direction, taps, dtype):
+    algorithm = f"cudnn-legacy/{direction}-winograd_nonfused"
+    status, text, report, _ = on_stand_in("replay", layer(op, 4, taps, dtype), "--backend", "cuda", "--algo", algorithm)
+    assert status == 0, text
+    # The limit is neither missed nor so wide that the tiles' errors vanish in it.
+    assert report["accuracy"][0]["score"]["worst"] > 0.03
+
+
 def test_concurrent_callers_pass(on_stand_in, tmp_path):
     refusals = tmp_path / "refusals"
     refusals.write_text("")
@@ -49,12 +83,13 @@ def test_concurrent_callers_pass(on_stand_in, tmp_path):
     assert refusals.read_text() == ""
 
 
-def test_a_nan_reaches_the_output_through_a_fused_relu(on_stand_in):
-    case = json.dumps(CONV | {"bias": True, "activation": "relu"})
-    status, text, report, _ = on_stand_in("replay", case, "--backend", "cuda", "--hazards", "non_finite")
+def test_only_an_engine_that_promises_it_must_keep_a_nan(on_stand_in):
+    case = json.dumps(CONV | {"x_shape": [1, 8, 4], "w_shape": [8, 8, 1], "bias": True, "activation": "relu"})
+    status, text, report, _ = on_stand_in(
+        "replay", case, "--backend", "cuda", "--hazards", "non_finite", "--algo", "all"
+    )
     assert status == 0, text
-    assert all(name.startswith("cudnn/fused-") for name in values_in(report, "algorithm"))
-    assert report["summary"]["passed"] == 1
+    assert sum(name.startswith("cudnn/fused-") for name in values_in(report, "algorithm")) > 1
 
 
 @pytest.mark.parametrize(

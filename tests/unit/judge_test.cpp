@@ -1,6 +1,7 @@
 #include "properties/judge/judge.hpp"
 
 #include "backends/selftest/compute.hpp"
+#include "backends/selftest/winograd.hpp"
 #include "tests/unit/random_cases.hpp"
 
 namespace kerncheck {
@@ -84,6 +85,23 @@ TEST(Judging, ANarrowOutputIsGrantedOneRoundingAndNoMore) {
   EXPECT_EQ(judge.judge(got, {}).errors.score, 0);
   got[3] = round_to(DType::bf16, got[3] * (1 + 0x1p-6));
   EXPECT_THAT(judge.judge(got, {}).wrong, testing::ElementsAre(3));
+}
+
+TEST(Judging, ALargeWinogradTileMayStartAnywhereButIsExactInItsMiddle) {
+  const Judge judge =
+      judge_for(R"({"op": "conv_forward", "x_shape": [1, 2, 22, 22], "w_shape": [2, 2, 5, 5]})", Probe::rounding);
+  const Algorithm declared{.kind = AlgorithmClass::transform, .winograd = Winograd{{9, 9}, {5, 5}}};
+  Case padded = judge.problem();
+  padded.conv().axes[0].low = 4;
+  const Values shifted = selftest::compute(padded, judge.inputs(), {selftest::by_winograd(9, 5)});
+  Values got;
+  for_each_element({2, 18, 18}, [&](int64_t /*i*/, const Dims& at) {
+    got.push_back(shifted[(at[0] * 22 + at[1] + 4) * 18 + at[2]]);
+  });
+  EXPECT_TRUE(judge.judge(got, declared).passed());
+  EXPECT_FALSE(judge.judge(got, {.kind = AlgorithmClass::transform}).passed());
+  for (Scalar& value : got) value += 0.05;
+  EXPECT_FALSE(judge.judge(got, declared).passed());
 }
 
 TEST(Judging, FftsAreHeldToTheirRmsAndToEachElement) {

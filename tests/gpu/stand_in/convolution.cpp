@@ -2,9 +2,9 @@
 
 #include <bit>
 
+#include "backends/selftest/winograd.hpp"
 #include "ops/geometry.hpp"
 #include "reference/convolution.hpp"
-#include "backends/selftest/winograd.hpp"
 
 namespace kerncheck::stand_in {
 namespace {
@@ -38,8 +38,8 @@ Values winograd_products(const Convolution& convolution, const Operands& operand
   for (size_t i = 0; i < factors.size(); ++i) {
     for (const Scalar value : operands[factor_roles(convolution.op)[i]]) factors[i].push_back(value.real());
   }
-  const selftest::Reals sums = selftest::by_winograd(outputs, tile - outputs + 1, tile < 13 ? w.dtype : DType::f32)(
-      {as_case(convolution), factors[0], factors[1]});
+  const selftest::Reals sums = selftest::by_winograd(
+      outputs, tile - outputs + 1, tile < 13 ? w.dtype : DType::f32)({as_case(convolution), factors[0], factors[1]});
   return {sums.begin(), sums.end()};
 }
 

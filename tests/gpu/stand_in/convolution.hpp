@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tests/gpu/stand_in/machine.hpp"
 #include "ops/case.hpp"
+#include "tests/gpu/stand_in/machine.hpp"
 
 namespace kerncheck::stand_in {
 

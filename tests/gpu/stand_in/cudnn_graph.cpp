@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <span>
 
+#include <deque>
 #include "h100_device.hpp"
 #include "tests/gpu/stand_in/cudnn_handle.hpp"
 #include "tests/gpu/stand_in/plan_interpreter.hpp"
-#include <deque>
 
 // The real cuDNN validates and plans, for a device that it knows from JSON in place of a handle.
 using namespace kerncheck::stand_in;
@@ -101,11 +101,12 @@ void read_split(cudnnBackendDescriptor_t configuration, const Own& engine, PlanA
   std::vector<cudnnBackendDescriptor_t> knobs(CUDNN_KNOB_TYPE_COUNTS);
   for (auto& knob : knobs) knob = owned.emplace_back(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR).raw;
   int64_t count = 0;
-  require_success(cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_TYPE_BACKEND_DESCRIPTOR,
-                                           std::ssize(knobs), &count, knobs.data()));
+  require_success(cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
+                                           CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(knobs), &count, knobs.data()));
   knobs.resize(count);
   for (auto& knob : knobs) {
-    const auto type = read_attribute<cudnnBackendKnobType_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE).at(0);
+    const auto type =
+        read_attribute<cudnnBackendKnobType_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE).at(0);
     if (type != CUDNN_KNOB_TYPE_SPLIT_K) continue;
     arithmetic.splits = integer_of(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE);
     const int64_t one = 1;
@@ -123,7 +124,8 @@ void read_split(cudnnBackendDescriptor_t configuration, const Own& engine, PlanA
   plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, &unsplit.raw);
   give_device(plan.raw, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP);
   require_success(cudnnBackendFinalize(plan.raw));
-  arithmetic.workspace_for_splits = arithmetic.workspace_bytes - integer_of(plan.raw, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+  arithmetic.workspace_for_splits =
+      arithmetic.workspace_bytes - integer_of(plan.raw, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
 }
 
 /// From the plan's notes, knobs and workspace. The engine's number says nothing.
@@ -132,8 +134,8 @@ PlanArithmetic arithmetic_of(cudnnBackendDescriptor_t plan, const Recorded& reco
   int64_t count = 0;
   require_success(cudnnBackendGetAttribute(recorded.engine_configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
                                            CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine.raw));
-  const auto notes =
-      read_attribute<cudnnBackendNumericalNote_t>(engine.raw, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE);
+  const auto notes = read_attribute<cudnnBackendNumericalNote_t>(engine.raw, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                                                                 CUDNN_TYPE_NUMERICAL_NOTE);
   const auto behavior =
       read_attribute<cudnnBackendBehaviorNote_t>(engine.raw, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE);
   const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::count(notes, note) != 0; };
@@ -247,9 +249,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     const PlanArithmetic arithmetic = arithmetic_of(plan, records().at(plan));
     machine().use_workspace(given.workspace, arithmetic.workspace_bytes);
     const auto json = read_attribute<char>(plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR);
-    interpret_plan(
-        {json.begin(), std::ranges::find(json, '\0')}, pointers,
-arithmetic);
+    interpret_plan({json.begin(), std::ranges::find(json, '\0')}, pointers, arithmetic);
   });
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -23,7 +23,8 @@ struct LegacyCall {
 };
 
 Family family_of(cudnnConvolutionFwdAlgo_t algorithm) {
-  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_DIRECT || algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD) return Family::unimplemented;
+  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_DIRECT || algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD)
+    return Family::unimplemented;
   if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED) return Family::winograd;
   return algorithm >= CUDNN_CONVOLUTION_FWD_ALGO_FFT ? Family::fft : Family::gemm;
 }

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/json.hpp"
+#include "core/mantissa.hpp"
 #include "ops/geometry.hpp"
 #include "tests/gpu/stand_in/convolution.hpp"
-#include "core/mantissa.hpp"
 
 namespace kerncheck::stand_in {
 namespace {
@@ -42,7 +42,8 @@ double approximate_tanh(double x) { return with_mantissa(std::tanh(x), 16, true)
 Roughness roughness_of(const PlanArithmetic& plan, const Convolution& convolution, DType stored) {
   const int64_t elements = element_count(convolution.tensors[output_role(convolution.op)].shape);
   const DType factor = convolution.tensors[factor_roles(convolution.op)[0]].dtype;
-  Roughness roughness{.rounds_to_tf32 = plan.uses_tensor_cores && factor == DType::f32, .winograd_tile = plan.winograd_tile};
+  Roughness roughness{.rounds_to_tf32 = plan.uses_tensor_cores && factor == DType::f32,
+                      .winograd_tile = plan.winograd_tile};
   if (size_of(stored) != 2) return roughness;
   if (plan.workspace_bytes >= 2 * elements) roughness.staged_in = stored;
   // A lock for each tile of the output takes 4 bytes, and a second copy of it in f32 more than that.

@@ -1,0 +1,80 @@
+#include "properties/judge/sum_rules.hpp"
+
+#include <algorithm>
+
+#include "properties/judge/allowance.hpp"
+
+namespace kerncheck::sum_rules {
+namespace {
+
+/// With those of alpha and the addends.
+double rounding_count(const Sum& sum) { return sum.additions + 2; }
+
+double correlation(const Arithmetic& arithmetic, const Sum& sum) {
+  return arithmetic.has_equal_terms ? std::sqrt(rounding_count(sum)) : 1;
+}
+
+bool is_power_of_two(Scalar value) {
+  int exponent = 0;
+  return value.imag() == 0 && std::abs(std::frexp(value.real(), &exponent)) == 0.5;
+}
+
+}  // namespace
+
+double accumulation_error(const Arithmetic& arithmetic, const Sum& sum) {
+  const double count = rounding_count(sum);
+  const double growth = std::sqrt(count) * correlation(arithmetic, sum) + (arithmetic.truncates ? count / 4 : 0);
+  return arithmetic.roundoff * growth * (sum.size + sum.addends);
+}
+
+double storage_error(const Arithmetic& arithmetic, const Sum& sum) {
+  return arithmetic.storage_roundoff * correlation(arithmetic, sum) * sum.size;
+}
+
+double largest_partial_sum(double terms, double sum_of_squares) {
+  return 4 * std::min(sum_of_squares, std::sqrt(terms * sum_of_squares));
+}
+
+bool is_exact(const Arithmetic& arithmetic, const Sum& sum) {
+  return sum.largest_partial < arithmetic.exact_below &&
+         2 * (arithmetic.alpha * sum.largest_partial + sum.addends) < arithmetic.exact_below * arithmetic.grid;
+}
+
+double quarter_step(const Arithmetic& arithmetic) {
+  // With alpha 0, the answers are spaced by beta's grid alone.
+  return (arithmetic.alpha > 0 ? arithmetic.alpha : arithmetic.grid) / 4;
+}
+
+double whole_number_unit(const Arithmetic& arithmetic, const Sum& sum) {
+  if (arithmetic.alpha == 0 || sum.largest_partial >= arithmetic.exact_below) return HUGE_VAL;
+  const double last_rounding = arithmetic.roundoff * (sum.value + sum.addends) + arithmetic.floor;
+  return std::max(quarter_step(arithmetic) / score_limit, last_rounding);
+}
+
+double step_roundings(DType output, const Steps& steps) {
+  const double roundoff = unit_roundoff(output);
+  double total = 0;
+  const auto rounding = [&](Scalar value, bool is_known) {
+    if (is_known && round_to(output, value) == value) return 0.0;
+    // A subnormal part may be flushed.
+    const double least = smallest_normal(output);
+    const auto of_part = [&](double part) { return std::abs(part) < 2 * least ? least : roundoff * std::abs(part); };
+    return modulus({of_part(value.real()), is_complex(output) ? of_part(value.imag()) : 0});
+  };
+  const auto in_turn = [&](Scalar value) { return rounding(value, steps.is_exact && total == 0); };
+  const Scalar scaled = steps.alpha * steps.product;
+  const Scalar old = steps.scaled_old.value_or(0);
+  const Scalar bias = steps.bias.value_or(0);
+  const bool adds = steps.scaled_old || steps.bias;
+  // Scaling by a power of two changes no rounding.
+  if (!is_power_of_two(steps.alpha)) total += modulus(steps.alpha) * in_turn(steps.product);
+  if (steps.alpha != 0.0 && (adds || steps.is_followed)) total += in_turn(scaled);
+  total += rounding(old, true);
+  // Either addend may come first.
+  if (steps.scaled_old && steps.bias) total += std::max(in_turn(scaled + old), in_turn(scaled + bias));
+  if (adds && steps.is_followed) total += in_turn(scaled + old + bias);
+  // Each of the later roundings, four at most, also rounds these errors.
+  return std::isfinite(total) ? total * (1 + 4 * roundoff) : 0;
+}
+
+}  // namespace kerncheck::sum_rules
