@@ -20,6 +20,22 @@ bool is_tf32_asked_for() {
   return value == "1";
 }
 
+/// Each is listed only for the versions in which it has been seen, as engines' numbers change.
+std::vector<KnownFinding> cudnn_known_findings() {
+  std::vector<KnownFinding> known;
+  if (!cudnn::version_text().starts_with("9.19.")) return known;
+  // An f16 case that takes a detour may have an f32 output for cuDNN, so it is the message that names the types.
+  for (const Op op : {Op::conv_backward_data, Op::conv_transpose}) {
+    known.push_back({.op = op,
+                     .kind = FindingKind::error,
+                     .algorithm = "cudnn/backward_data-84",
+                     .conditions = {"w_dtype=f16"},
+                     .reason = "cuDNN 9.19 offers this engine for f16 factors and an f32 output, and cannot compile it",
+                     .message = "compilationResult != NVRTC_SUCCESS (f16 factors, f32 output)"});
+  }
+  return known;
+}
+
 }  // namespace
 
 CudaBackend::CudaBackend() : LoweredBackend(for_each_on_device), device_(open_device()) {
@@ -37,6 +53,7 @@ Description CudaBackend::describe() {
   description.versions["cuFFT"] = cufft_version_text();
   // Both libraries load or compile kernels on first use, which must not count as a timeout.
   description.compiles_on.emplace();
+  description.known_findings = cudnn_known_findings();
   description.statistics = plan_cache_statistics();
   return description;
 }

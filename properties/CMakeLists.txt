@@ -4,7 +4,7 @@ kerncheck_library(properties
     judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp judge/sum_of_products.cpp
     judge/sum_rules.cpp judge/unitary_stages.cpp judge/winograd.cpp
     campaign.cpp corpus_replay.cpp coverage.cpp devices.cpp trial_runner.cpp generated_cases.cpp listed_cases.cpp
-    look_back.cpp slot_runner.cpp triage.cpp usual_method.cpp
+    evidence.cpp look_back.cpp slot_runner.cpp triage.cpp usual_method.cpp
     combine/corpus_results.cpp combine/same_fault.cpp combine/shards.cpp
     known/circumstance.cpp known/known_list.cpp known/version_range.cpp
     generate/chooser.cpp generate/draw.cpp generate/draw_conv.cpp generate/draw_dtypes.cpp generate/draw_fft.cpp

@@ -18,6 +18,7 @@ constexpr int most_stalls = 2;
 /// High, since cases that are left out make a run differ from its shards.
 constexpr int64_t most_crashes_of_one_fault = 200;
 constexpr int64_t most_hangs_of_one_fault = 3;
+constexpr int64_t most_losses_when_cut_short = 5;
 
 bool restarts_are_cheap(const Backend& backend) {
   constexpr Seconds affordable_time_starting{15};
@@ -54,7 +55,8 @@ Verdict Triage::add(FailingTrial failing, const Origin& origin) {
     failing.trial.algorithm = failing.outcome.algorithm.name;
   Experiments experiments(origin.trial_runner, domain_);
   const FailingTrial seen = failing;
-  Sighting* sighting = origin.as_given ? nullptr : earlier_sighting(experiments, failing);
+  Sighting* sighting = sighting_by_message(failing, origin);
+  if (sighting == nullptr && !origin.as_given) sighting = earlier_sighting(experiments, failing);
   try {
     Hindsight hindsight = origin.look_back ? Hindsight::new_diagnosis : Hindsight::complete;
     while (sighting == nullptr && hindsight == Hindsight::new_diagnosis) {
@@ -67,20 +69,20 @@ Verdict Triage::add(FailingTrial failing, const Origin& origin) {
     if (sighting == nullptr && !origin.as_given) sighting = sighting_for_lack_of_budget(experiments, failing);
     if (sighting == nullptr) {
       on_new_(failing);
+      experiments.charge_to(nullptr);
       Diagnosis diagnosis = diagnose(experiments, failing, origin.as_given);
       if (!diagnosis.recurs && failing.kind() == FindingKind::timeout && ++stalls_ <= most_stalls)
         return Verdict::passed;
       sighting = &record(experiments, std::move(diagnosis), origin, hindsight == Hindsight::complete);
+      sighting->group->time_restarting += experiments.time_restarting();
     }
   } catch (const Interrupted&) {
     // What was seen is worth keeping, shrunk or not.
-    new_group({.finding = {.kind = seen.kind(),
-                           .trial = seen.trial,
-                           .message = seen.failure().message + " (interrupted before it was shrunk)",
-                           .original = seen.problem(),
-                           .found_at = origin.index,
-                           .occurrences = origin.is_own ? 1 : 0}},
-              origin);
+    Diagnosis diagnosis = undiagnosed(seen);
+    diagnosis.finding.message += " (interrupted before it was shrunk)";
+    diagnosis.finding.found_at = origin.index;
+    diagnosis.finding.occurrences = origin.is_own ? 1 : 0;
+    new_group(diagnosis, origin);
     throw;
   }
   Group& group = *sighting->group;
@@ -90,6 +92,20 @@ Verdict Triage::add(FailingTrial failing, const Origin& origin) {
     avoid_if_costly(group, origin.trial_runner.backend());
   }
   return group.diagnosis.finding.known_reason ? Verdict::known : Verdict::failed;
+}
+
+Triage::Sighting* Triage::sighting_by_message(const FailingTrial& failing, const Origin& origin) {
+  KnownList::Item* entry =
+      known_.recognising(failing.kind(), failing.problem(), failing.outcome.algorithm.name, failing.failure().message);
+  if (entry == nullptr) return nullptr;
+  const auto found = std::ranges::find(sightings_, std::vector{entry}, &Sighting::entries);
+  if (found != sightings_.end()) return &*found;
+  Diagnosis diagnosis = undiagnosed(failing);
+  diagnosis.finding.found_at = origin.index;
+  diagnosis.finding.occurrences = 0;
+  diagnosis.finding.known_reason = entry->finding().reason;
+  // It has no ways, and so accounts for no failure with another message.
+  return &sightings_.emplace_back(Sighting{&new_group(diagnosis, origin), diagnosis, {entry}, true});
 }
 
 Triage::Sighting* Triage::earlier_sighting(Experiments& experiments, FailingTrial& failing) {
@@ -129,6 +145,7 @@ bool Triage::is_due_to(Experiments& experiments, const Sighting& sighting, const
                        FailingTrial& failing) {
   // Each look at a hang costs a timeout.
   const bool is_hang = failing.kind() == FindingKind::timeout;
+  experiments.charge_to(&sighting.group->time_restarting);
   if (!all_hold(is_hang && sighting.entries.empty() ? essential(way) : way, failing.problem()) ||
       !fails_here(experiments, *sighting.group, sighting.diagnosis, failing.trial.algorithm))
     return false;
@@ -259,6 +276,8 @@ void Triage::avoid_if_costly(const Group& group, const Backend& backend) {
   const bool is_hang = finding.kind == FindingKind::timeout;
   const bool is_costly =
       is_hang || (loses_worker && (finding.occurrences >= most_crashes_of_one_fault || !restarts_are_cheap(backend)));
+  // Its needs may be too few, and then far more cases would be left out than have the fault.
+  if (group.diagnosis.was_cut_short && finding.occurrences < most_losses_when_cut_short) return;
   // With every algorithm asked for, the others still have to be judged.
   if (!is_costly || group.diagnosis.open_trial.algorithm != preferred_algorithm) return;
   const std::scoped_lock lock(avoided_mutex_);

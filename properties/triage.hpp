@@ -60,6 +60,8 @@ class Triage {
     std::set<const TrialRunner*> trial_runners;
     /// Those of all its sightings.
     std::vector<std::vector<Condition>> ways;
+    /// In its diagnoses, and in holding later failures against them.
+    Seconds time_restarting{};
   };
 
   /// A failure that was diagnosed.
@@ -79,6 +81,7 @@ class Triage {
     std::vector<Condition> conditions;
   };
 
+  Sighting* sighting_by_message(const FailingTrial& failing, const Origin& origin);
   Sighting* earlier_sighting(Experiments& experiments, FailingTrial& failing);
   Sighting* sighting_by_experiment(Experiments& experiments, FailingTrial& failing);
   Sighting* sighting_by_state(Experiments& experiments, const FailingTrial& failing);

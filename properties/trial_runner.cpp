@@ -114,12 +114,10 @@ std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is
   std::vector<Outcome> outcomes;
   for (const Algorithm& algorithm : offered_) {
     Outcome& outcome = outcomes.emplace_back(Outcome{.algorithm = algorithm});
-    if (!plan_is_kept) {
-      Reply plan = backend_.prepare(trial.problem, algorithm.name);
-      if (!succeeded(plan, outcome)) continue;
-      route_ = std::move(plan.route);
-    }
-    outcome.route = route_;
+    if (!plan_is_kept) prepared_ = backend_.prepare(trial.problem, algorithm.name);
+    outcome.plan = prepared_.plan;
+    if (!succeeded(prepared_, outcome)) continue;
+    outcome.route = prepared_.route;
     for (int64_t round = 0; round < trial.rounds && !outcome.failure && !outcome.refusal; ++round)
       run_probes(trial, judges, outcome);
     if (algorithm.promised && !outcome.failure && !outcome.refusal) hold_to_promise(trial, judges, outcome);

@@ -16,6 +16,13 @@ struct History {
   }
 };
 
+/// Some elements of an output that is too large to keep.
+struct OutputSample {
+  Probe probe = Probe::rounding;
+  std::vector<int64_t> indices;
+  Values got;
+};
+
 struct Failure {
   FindingKind kind = FindingKind::wrong_result;
   std::string message;
@@ -28,6 +35,8 @@ struct Failure {
   /// The probes that the plan had passed before.
   std::vector<Probe> passed_probes;
   History history;
+  /// For a large case, in place of `judge` and `got`.
+  std::optional<OutputSample> sample;
 };
 
 /// What became of one trial on one algorithm.
@@ -43,6 +52,8 @@ struct Outcome {
   std::optional<OutputRounding> output_rounding;
   /// If it passed by the arithmetic that it declares, but not by the one that its library promises: how it failed that.
   std::optional<std::string> broken_promise;
+  /// What the backend said of its plan: a JSON object, or empty.
+  std::string plan;
 };
 
 struct TrialRunnerOptions {
@@ -105,7 +116,7 @@ class TrialRunner {
   /// Only ever added to, or replaced, as a History may refer to it.
   std::shared_ptr<std::vector<Trial>> log_ = std::make_shared<std::vector<Trial>>();
   std::vector<Algorithm> offered_;
-  std::string route_;
+  Reply prepared_;
   /// If set, in place of the backend's `run`.
   std::function<Reply()> run_;
 };

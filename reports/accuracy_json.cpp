@@ -77,6 +77,9 @@ Json finding_to_json(const AccuracyReport& report, size_t index, const std::opti
   object["replay"] = replay_line(report, index, path);
   add_text(object, "route", finding.route);
   add_text(object, "backend_output", finding.backend_output);
+  if (!finding.declaration.empty()) object["declaration"] = Json::parse(finding.declaration);
+  if (!finding.plan.empty()) object["plan"] = Json::parse(finding.plan);
+  if (!finding.evidence.empty()) object["evidence"] = Json::parse(finding.evidence);
   object["occurrences"] = finding.occurrences;
   object["found_at"] = finding.found_at;
   object["shrink_steps"] = finding.shrink_steps;

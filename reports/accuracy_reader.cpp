@@ -78,6 +78,12 @@ ReportedFinding read_reported_finding(const JsonNode& object) {
                   .found_at = object["found_at"].count(),
                   .shrink_steps = object["shrink_steps"].count(),
                   .occurrences = object["occurrences"].count()};
+  const auto kept_whole = [&](const char* key) {
+    return object[key].members().empty() ? "" : to_text(object[key].json());
+  };
+  account.declaration = kept_whole("declaration");
+  account.plan = kept_whole("plan");
+  account.evidence = kept_whole("evidence");
   for (const auto& [key, value] : object["explained_by"].members()) {
     account.explained_by += fmt::format("{}{}: {}", account.explained_by.empty() ? "" : ", ", to_text(key),
                                         value.is_present() ? to_text(value.json()) : "null");

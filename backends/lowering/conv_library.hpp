@@ -35,6 +35,9 @@ class ConvKernel {
 
   Algorithm algorithm;
   size_t workspace_bytes = 0;
+  /// As in plugin::Plan.
+  std::string details;
+  std::string failure;
 };
 
 /// What lowering can do for a library that does not take a case as it is.

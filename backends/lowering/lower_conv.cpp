@@ -241,7 +241,7 @@ std::variant<std::vector<Lowered>, ConvRefusal> lower_conv(const Case& problem, 
                                      : library.offer(assembler.inner(), algorithm == every_algorithm);
     if (const auto* kernels = std::get_if<ConvKernels>(&offer)) {
       std::vector<Lowered> programs;
-      for (const auto& kernel : *kernels) programs.push_back({kernel->algorithm, assembler.finish(kernel)});
+      for (const auto& kernel : *kernels) programs.push_back({kernel->algorithm, assembler.finish(kernel), kernel});
       return programs;
     }
     const auto& refusal = std::get<ConvRefusal>(offer);

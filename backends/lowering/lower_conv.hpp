@@ -7,6 +7,8 @@ namespace kerncheck::lowering {
 struct Lowered {
   Algorithm algorithm;
   Program program;
+  /// For a convolution that has products: what the program calls.
+  std::shared_ptr<const ConvKernel> kernel;
 };
 
 /// The programs for a convolution case on one library, or why there are none. The library gets the case untouched if

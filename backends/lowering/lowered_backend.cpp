@@ -15,6 +15,13 @@ class ProgramPlan : public plugin::Plan {
     algorithm = std::move(lowered.algorithm);
     route = program_.route();
     workspace_bytes = program_.workspace_bytes();
+    std::string of_library;
+    if (const auto& kernel = lowered.kernel) {
+      failure = kernel->failure;
+      of_library = fmt::format(R"(, "library_workspace_bytes": {})", kernel->workspace_bytes);
+      if (!kernel->details.empty()) of_library += fmt::format(R"(, "library": {})", kernel->details);
+    }
+    details = fmt::format(R"({{"workspace_bytes": {}{}}})", workspace_bytes, of_library);
     for (const Role role : roles_of(problem)) byte_offsets_[role] = case_view(problem, role).byte_offset;
   }
 

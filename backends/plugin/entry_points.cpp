@@ -93,6 +93,8 @@ kerncheck_status prepare(const kerncheck_call* call, kerncheck_reply* reply, voi
     if (!plan) plan = named(state().implementation->plan(problem, call->algorithm), call->algorithm);
     if (!plan) throw Unsupported(std::string("algorithm ") + call->algorithm + " does not take the case");
     reply->route(reply, plan->route.c_str());
+    if (!plan->details.empty()) reply->plan(reply, plan->details.c_str());
+    if (!plan->failure.empty()) throw std::runtime_error(plan->failure);
     *workspace_bytes = plan->workspace_bytes;
     *handle = new SharedPlan(std::move(plan));
   });

@@ -28,6 +28,10 @@ class Plan {
   Algorithm algorithm;
   std::string route;
   size_t workspace_bytes = 0;
+  /// What a finding should keep of it, as a JSON object; or empty.
+  std::string details;
+  /// If the algorithm took the case and then could not be planned: why. Preparing it is an error.
+  std::string failure;
 };
 
 using Plans = std::vector<std::shared_ptr<const Plan>>;

@@ -48,6 +48,11 @@ Reply read_reply(const Json& answer) {
   }
   if (const Json* v = find_key(answer, "message")) reply.message = read_string(*v, "message");
   if (const Json* v = find_key(answer, "route")) reply.route = read_string(*v, "route");
+  if (const Json* v = find_key(answer, "plan")) {
+    if (!v->is_object()) reject_value("plan", "a JSON object", *v);
+    reply.plan = to_text(*v);
+  }
+  if (const Json* v = find_key(answer, "recoverable")) reply.is_recoverable = read_bool(*v, "recoverable");
   if (const Json* v = find_key(answer, "workspace_overrun"))
     reply.workspace_overrun = read_bool(*v, "workspace_overrun");
   if (const Json* v = find_key(answer, "rivals")) reply.rivals = read_integer(*v, "rivals", 0, INT32_MAX);
@@ -117,18 +122,21 @@ Reply Backend::call(const Json& request, Seconds limit, Json* answer) {
     }
   }
   // After a CUDA error such as an illegal address, every later call in the process fails too.
-  const bool is_sticky = reply.status == CallStatus::error && description_.memory != Memory::host;
-  if (is_sticky || reply.status >= CallStatus::unavailable) {
-    worker_.reset();
-    has_plan_ = false;
-  }
+  const bool is_sticky =
+      reply.status == CallStatus::error && description_.memory != Memory::host && !reply.is_recoverable;
+  if (is_sticky || reply.status >= CallStatus::unavailable) end_worker();
   return reply;
 }
 
-void Backend::refresh_worker() {
-  if (is_fresh()) return;
+void Backend::end_worker() {
+  const auto start = std::chrono::steady_clock::now();
   has_plan_ = false;
   worker_.reset();
+  time_starting_ += std::chrono::steady_clock::now() - start;
+}
+
+void Backend::refresh_worker() {
+  if (!is_fresh()) end_worker();
 }
 
 Reply Backend::timed_call(const Json& request, Json* answer) {
@@ -144,7 +152,7 @@ Reply Backend::call_on_case(std::string_view name, const Case& problem, std::str
   release();
   ensure_worker();
   if (ftruncate(log_.get(), 0) != 0) throw_errno("cannot clear the worker's output");
-  has_seen_case_ = true;
+  const bool is_first_case = !std::exchange(has_seen_case_, true);
   case_weight_ = std::sqrt(std::max(1.0, operation_count(problem) / small_case_operations));
   if (description_.compiles_on) {
     signature_ = signature_of(problem, *description_.compiles_on);
@@ -156,7 +164,11 @@ Reply Backend::call_on_case(std::string_view name, const Case& problem, std::str
   request["case"] = case_to_json(problem);
   request["tensors"] = tensor_table(problem);
   if (name == "prepare") request["arena_bytes"] = arena_.layout().size;
-  return timed_call(request, answer);
+  const auto start = std::chrono::steady_clock::now();
+  Reply reply = timed_call(request, answer);
+  // A GPU's libraries load their kernels on first use, which may be most of what a new worker costs.
+  if (is_first_case && description_.memory != Memory::host) time_starting_ += std::chrono::steady_clock::now() - start;
+  return reply;
 }
 
 std::vector<Algorithm> Backend::offered_algorithms(const Json& answer) const {

@@ -18,6 +18,10 @@ struct Reply {
   /// From prepare.
   std::string route;
   std::optional<int64_t> workspace_bytes;
+  /// A JSON object, or empty.
+  std::string plan;
+  /// With an error: the worker's device is as good as before.
+  bool is_recoverable = false;
   /// From run.
   bool workspace_overrun = false;
   int64_t rivals = 0;
@@ -57,7 +61,7 @@ class Backend {
   void refresh_worker();
   /// Whether the next call will be a worker's first.
   [[nodiscard]] bool is_fresh() const { return !worker_ || !has_seen_case_; }
-  /// All the time that has gone into starting workers.
+  /// All the time that has gone into starting and ending workers.
   [[nodiscard]] Seconds time_starting() const { return time_starting_; }
 
   /// All the time that has gone into `run` calls.
@@ -75,6 +79,7 @@ class Backend {
  private:
   void start_worker();
   void ensure_worker();
+  void end_worker();
   Reply call(const Json& request, Seconds limit, Json* answer = nullptr);
   Reply timed_call(const Json& request, Json* answer = nullptr);
   Reply call_on_case(std::string_view name, const Case& problem, std::string_view algorithm, Json* answer);

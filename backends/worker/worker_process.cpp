@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/errors.hpp"
 #include "core/interrupt.hpp"
 
 namespace kerncheck {
@@ -23,11 +24,29 @@ using namespace std::chrono_literals;
 /// Time for a worker to end by itself, so that its destructors and any leak checker run.
 constexpr Seconds time_to_exit = 5s;
 
+/// Whether each tensor on a device needs an allocation of its own: compute-sanitizer sees nothing within one.
+bool wants_exact_allocations(const WorkerCommand& command) {
+  const auto variable = [&](std::string_view name) { return worker_variable(name, command.environment); };
+  const std::optional<std::string> asked = variable(exact_allocations_variable);
+  if (!asked)
+    return variable("NV_SANITIZER_INJECTION_PORT_BASE") || variable("NV_SANITIZER_INJECTION_PORT_RANGE_BEGIN");
+  if (asked != "0" && asked != "1")
+    throw InputError(fmt::format("{} must be 0 or 1, not \"{}\"", exact_allocations_variable, *asked));
+  return asked == "1";
+}
+
 /// The harness's own, with the command's on top.
 std::vector<std::string> worker_environment(const WorkerCommand& command) {
   // A thread pool that spins between calls would take the processors that the harness needs then. And on a
   // shared machine, one that spins for a thread that is off its processor takes many times as long.
   std::vector<std::string> settings{"OMP_WAIT_POLICY=PASSIVE", "OPENBLAS_THREAD_TIMEOUT=4"};
+  // Or JAX would take three quarters of the GPU's memory as it starts, and a second worker would find none.
+  settings.emplace_back("XLA_PYTHON_CLIENT_PREALLOCATE=false");
+  if (wants_exact_allocations(command)) {
+    // The frameworks' pools would put the tensors into one allocation again.
+    settings.insert(settings.end(), {fmt::format("{}=1", exact_allocations_variable),
+                                     "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "XLA_PYTHON_CLIENT_ALLOCATOR=platform"});
+  }
   const auto put = [&](const std::string& setting) {
     const std::string key = setting.substr(0, setting.find('=')) + '=';
     std::erase_if(settings, [&](const std::string& earlier) { return earlier.starts_with(key); });

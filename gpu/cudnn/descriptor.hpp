@@ -9,6 +9,8 @@ template <class T>
 constexpr cudnnBackendAttributeType_t attribute_type() {
   if constexpr (std::is_same_v<T, int64_t>)
     return CUDNN_TYPE_INT64;
+  else if constexpr (std::is_same_v<T, char>)
+    return CUDNN_TYPE_CHAR;
   else if constexpr (std::is_same_v<T, bool>)
     return CUDNN_TYPE_BOOLEAN;
   else if constexpr (std::is_same_v<T, double>)

@@ -7,6 +7,7 @@
 
 #include "gpu/cudnn/conv_graph.hpp"
 #include "gpu/cudnn/engine.hpp"
+#include "gpu/cudnn/plan_details.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {
@@ -18,9 +19,10 @@ using lowering::ConvRefusal;
 
 class GraphKernel : public lowering::ConvKernel {
  public:
-  GraphKernel(std::shared_ptr<HandlePool> handles, const ConvGraph& graph, Descriptor plan)
+  GraphKernel(std::shared_ptr<HandlePool> handles, const ConvGraph& graph, const Engine& engine, Descriptor plan)
       : handles_(std::move(handles)), bindings_(graph.bindings), plan_(std::move(plan)) {
     workspace_bytes = plan_.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+    details = plan_details(engine, &plan_);
   }
 
   void run(const lowering::LibraryArguments& arguments) const override {
@@ -146,20 +148,26 @@ class EngineSearch {
     const std::string name = engine_name(index);
     const bool is_wanted = wanted_ == preferred_algorithm || wanted_ == every_algorithm || wanted_ == name;
     if (!is_wanted || planned_.contains(index)) return;
+    std::optional<Engine> configured;
     try {
-      const Engine engine = configure();
+      const Engine& engine = configured.emplace(configure());
       Algorithm declared = declaration_of(engine, problem_, [&](const Engine& planned) {
         return execution_plan(planned).integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
       });
       if (!is_eligible(engine, declared)) return;
-      auto kernel = std::make_shared<GraphKernel>(handles_, graph_, execution_plan(engine));
+      auto kernel = std::make_shared<GraphKernel>(handles_, graph_, engine, execution_plan(engine));
       if (kernel->workspace_bytes > policy_.most_workspace_bytes) return;
       declared.name = name;
       kernel->algorithm = std::move(declared);
       kernels_.push_back(std::move(kernel));
     } catch (const Error& error) {
       if (error.is_refusal()) return;
-      kernels_.push_back(failed_kernel(name, error));
+      const auto failed = failed_kernel(name, error);
+      failed->failure +=
+          fmt::format(" ({} factors, {} output)", name_of(problem_.tensors[factor_roles(problem_.op)[0]].dtype),
+                      name_of(problem_.tensors[output_role(problem_.op)].dtype));
+      if (configured) failed->details = plan_details(*configured, nullptr);
+      kernels_.push_back(failed);
     }
     planned_.insert(index);
   }

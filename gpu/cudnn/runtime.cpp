@@ -20,11 +20,7 @@ void destroy_handle(cudnnHandle_t handle) {
 
 class FailedKernel : public lowering::ConvKernel {
  public:
-  explicit FailedKernel(std::string message) : message_(std::move(message)) {}
-  void run(const lowering::LibraryArguments& /*arguments*/) const override { throw std::runtime_error(message_); }
-
- private:
-  std::string message_;
+  void run(const lowering::LibraryArguments& /*arguments*/) const override { throw std::runtime_error(failure); }
 };
 
 }  // namespace
@@ -63,8 +59,9 @@ DType compute_type(DType factor) {
   return factor == DType::f64 ? DType::f64 : DType::f32;
 }
 
-std::shared_ptr<const lowering::ConvKernel> failed_kernel(std::string name, const Error& error) {
-  auto kernel = std::make_shared<FailedKernel>(error.what());
+std::shared_ptr<lowering::ConvKernel> failed_kernel(std::string name, const Error& error) {
+  auto kernel = std::make_shared<FailedKernel>();
+  kernel->failure = error.what();
   kernel->algorithm.name = std::move(name);
   return kernel;
 }

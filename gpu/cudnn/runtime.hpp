@@ -38,9 +38,9 @@ cudnnConvolutionMode_t convolution_mode(Mode mode);
 /// The type that products of `factor` are summed in.
 DType compute_type(DType factor);
 
-/// Stands for an algorithm that took a problem and then failed to plan it. Running it throws that error, so that the
+/// Stands for an algorithm that took a problem and then failed to plan it. Preparing it gives that error, so that the
 /// finding names the algorithm and the others are still checked.
-std::shared_ptr<const lowering::ConvKernel> failed_kernel(std::string name, const Error& error);
+std::shared_ptr<lowering::ConvKernel> failed_kernel(std::string name, const Error& error);
 
 /// Lends handles, as one must not be used by two threads at once. A single caller always gets the same one.
 class HandlePool {

@@ -31,7 +31,7 @@
 extern "C" {
 #endif
 
-#define KERNCHECK_ABI_VERSION 1
+#define KERNCHECK_ABI_VERSION 2
 #define KERNCHECK_MAX_SPATIAL_RANK 3
 #define KERNCHECK_MAX_RANK 8
 
@@ -130,6 +130,8 @@ struct kerncheck_reply {
   void (*offer)(kerncheck_reply* reply, const char* name, const char* declaration_json);
   /* In prepare: a few words on the way that the case takes through the backend, for the report. */
   void (*route)(kerncheck_reply* reply, const char* route);
+  /* In prepare, since version 2: a JSON object about the plan, such as its tile sizes. A finding keeps it. */
+  void (*plan)(kerncheck_reply* reply, const char* plan_json);
 };
 
 /* Only abi_version and run are required. Calls come from one thread, unless the user asks for `--hazards concurrent`:

@@ -5,6 +5,7 @@
 #include "properties/diagnose/hypotheses.hpp"
 #include "properties/diagnose/isolate.hpp"
 #include "properties/diagnose/shrink.hpp"
+#include "properties/evidence.hpp"
 #include "properties/known/circumstance.hpp"
 
 namespace kerncheck {
@@ -70,7 +71,7 @@ void drop_needless_rivals(Experiments& experiments, FailingTrial& failing) {
   if (!failing.trial.concurrent) return;
   Trial alone = failing.trial;
   alone.concurrent = false;
-  if (std::optional<FailingTrial> found = experiments.run(alone).failing) {
+  if (std::optional<FailingTrial> found = experiments.run_regardless(alone).failing) {
     failing = std::move(*found);
   } else {
     failing.trial.rounds = rounds_for_intermittent;
@@ -127,12 +128,20 @@ void record(const FailingTrial& failing, Finding& finding) {
   finding.message = failure.message;
   finding.backend_output = failure.backend_output;
   finding.where = error_places(failing);
-  if (failure.got.empty() || failure.got.size() > most_shown_outputs) return;
-  finding.want = failure.judge->want();
-  finding.got = failure.got;
+  if (!failure.got.empty() && failure.got.size() <= most_shown_outputs) {
+    finding.want = failure.judge->want();
+    finding.got = failure.got;
+  }
+  add_evidence(failing.outcome, finding);
 }
 
 }  // namespace
+
+Diagnosis undiagnosed(const FailingTrial& seen) {
+  Diagnosis diagnosis{.finding = {.original = seen.problem()}, .open_trial = seen.trial};
+  record(seen, diagnosis.finding);
+  return diagnosis;
+}
 
 Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_given) {
   Backend& backend = experiments.trial_runner().backend();
@@ -152,7 +161,10 @@ Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_g
     }
     if (!diagnosis.recurs) {
       record(seen, finding);
-      finding.message += " (seen once: neither a fresh worker nor the same calls again brought it back)";
+      finding.message += experiments.was_cut_short()
+                             ? " (seen once: a fresh worker did not bring it back, and restarts took too long to try "
+                               "all of the calls before it)"
+                             : " (seen once: neither a fresh worker nor the same calls again brought it back)";
       return diagnosis;
     }
     const bool needs_fresh_worker = experiments.isolates;
@@ -187,6 +199,9 @@ Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_g
     failing = std::move(confirmed).value_or(seen);
   }
   record(failing, finding);
+  diagnosis.was_cut_short = experiments.was_cut_short();
+  if (diagnosis.was_cut_short)
+    finding.message += " (shrinking was cut short, as restarting the worker took too long; it may have more needs)";
   backend.refresh_worker();
   return diagnosis;
 }

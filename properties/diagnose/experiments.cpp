@@ -3,6 +3,14 @@
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
+namespace {
+
+/// For one finding. Every error on a device costs a worker, and time on one is scarce.
+Seconds most_time_restarting(const Backend& backend) {
+  return Seconds(backend.description().memory == Memory::host ? 60 : 10);
+}
+
+}  // namespace
 
 bool is_about_values(FindingKind kind) { return kind <= FindingKind::unwritten_output; }
 
@@ -13,20 +21,41 @@ bool may_sharpen_to(FindingKind before, FindingKind after) {
   return before == after || (before == FindingKind::crash && after == FindingKind::out_of_bounds);
 }
 
+void Experiments::charge_to(Seconds* account) {
+  account_ = account;
+  own_account_ = {};
+  is_out_of_restarts_ = has_stopped_shrinking_ = false;
+}
+
+bool Experiments::may_shrink() {
+  has_stopped_shrinking_ |= time_restarting() > most_time_restarting(trial_runner_.backend()) / 2;
+  return !has_stopped_shrinking_;
+}
+
 Experiments::Result Experiments::run(const Trial& trial) {
+  const Backend& backend = trial_runner_.backend();
+  const bool restarts = isolates || !trial.earlier_calls.empty() || backend.is_fresh();
+  is_out_of_restarts_ |= restarts && time_restarting() > most_time_restarting(backend);
+  return is_out_of_restarts_ ? Result{} : run_regardless(trial);
+}
+
+Experiments::Result Experiments::run_regardless(const Trial& trial) {
   if (!domain_.contains(trial.problem)) return {};
-  if (isolates) trial_runner_.backend().refresh_worker();
+  Backend& backend = trial_runner_.backend();
+  const Seconds before = backend.time_starting();
+  if (isolates) backend.refresh_worker();
   Result result;
   for (Outcome& outcome : trial_runner_.examine(trial)) {
     result.was_judged |= !outcome.refusal;
     if (outcome.failure && !result.failing) result.failing = FailingTrial{trial, std::move(outcome)};
   }
+  (account_ != nullptr ? *account_ : own_account_) += backend.time_starting() - before;
   return result;
 }
 
 std::optional<FailingTrial> Experiments::run_on_fresh_worker(const Trial& trial) {
   trial_runner_.backend().refresh_worker();
-  return run(trial).failing;
+  return run_regardless(trial).failing;
 }
 
 Experiments::Result Experiments::look_for(FindingKind kind, Trial trial) {

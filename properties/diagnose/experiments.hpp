@@ -31,13 +31,25 @@ class Experiments {
     std::optional<FailingTrial> failing;
   };
 
-  /// Runs the trial as it is.
+  /// Runs the trial as it is. It is not judged if that takes a new worker, and the time for those is spent.
   Result run(const Trial& trial);
+  /// These two run whatever has been spent. They are for the few experiments that a finding cannot do without.
+  Result run_regardless(const Trial& trial);
   std::optional<FailingTrial> run_on_fresh_worker(const Trial& trial);
 
   /// Looks for the fault that showed as `kind` in another trial. A small case gets several data seeds, as its few
   /// values may hide the fault by luck. Failures of an unrelated kind count as not judged.
   Result look_for(FindingKind kind, Trial trial);
+
+  /// From now on, the time that goes into restarting workers is added to `account`, and limited with it. Null opens a
+  /// new one. It must outlive the experiments that are charged to it.
+  void charge_to(Seconds* account);
+  [[nodiscard]] Seconds time_restarting() const { return account_ != nullptr ? *account_ : own_account_; }
+  /// False once half of the time for restarts is spent: the rest is for finding the needs.
+  bool may_shrink();
+  /// Whether `run` has left out a trial for lack of that time.
+  [[nodiscard]] bool is_out_of_restarts() const { return is_out_of_restarts_; }
+  [[nodiscard]] bool was_cut_short() const { return is_out_of_restarts_ || has_stopped_shrinking_; }
 
   TrialRunner& trial_runner() { return trial_runner_; }
 
@@ -49,6 +61,10 @@ class Experiments {
  private:
   TrialRunner& trial_runner_;
   Domain domain_;
+  Seconds* account_ = nullptr;
+  Seconds own_account_{};
+  bool is_out_of_restarts_ = false;
+  bool has_stopped_shrinking_ = false;
 };
 
 }  // namespace kerncheck

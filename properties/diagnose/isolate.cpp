@@ -10,8 +10,8 @@ bool is_same_fault(const std::optional<FailingTrial>& found, FindingKind kind) {
 }
 
 bool fails_every_time(Experiments& experiments, const FailingTrial& failing) {
-  // Each try of these costs a worker.
-  if (failing.kind() == FindingKind::crash || failing.kind() == FindingKind::timeout) return true;
+  // The failure has cost a worker, and so would each try.
+  if (experiments.trial_runner().backend().is_fresh()) return true;
   constexpr int tries = 6;
   for (int i = 0; i < tries; ++i) {
     if (!experiments.run(failing.trial).failing) return false;

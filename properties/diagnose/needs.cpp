@@ -145,6 +145,7 @@ class NeedsStudy {
       const Condition small(fmt::format("{} < {}", name, size + 2 * width));
       if (goes_away_without(experiments_, failing_, small, needs_) != true) return;
       const std::optional<int64_t> period = period_of(attribute, 4 * width);
+      if (experiments_.is_out_of_restarts()) return needs_.pop_back();
       needs_.back() = Condition(period ? fmt::format("{} % {} = {}", name, *period, size % *period)
                                        : fmt::format("{} < {}", name, (size / width + 1) * width));
       return;
@@ -204,7 +205,7 @@ std::optional<bool> goes_away_without(Experiments& experiments, const FailingTri
     }
     if (result.was_judged) goes_away = true;
   }
-  return goes_away;
+  return experiments.is_out_of_restarts() ? std::nullopt : goes_away;
 }
 
 std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const FailingTrial& failing) {
@@ -241,10 +242,16 @@ std::vector<std::string> needed_circumstances(Experiments& experiments, const Fa
   if (trial.probe == Probe::non_finite) needs.emplace_back(circumstance::non_finite);
   if (trial.algorithm == preferred_algorithm || trial.algorithm == every_algorithm || !trial.earlier_calls.empty())
     return needs;
-  Trial on_all = trial;
-  on_all.algorithm = every_algorithm;
-  const auto passes = [](const Outcome& outcome) { return !outcome.failure && !outcome.refusal; };
-  if (std::ranges::any_of(experiments.trial_runner().examine(on_all), passes))
+  if (experiments.was_cut_short()) return needs;
+  // One at a time, as each that fails may cost a worker.
+  const auto passes = [&](const Algorithm& algorithm) {
+    Trial on_other = trial;
+    on_other.algorithm = algorithm.name;
+    const Experiments::Result result = experiments.run(on_other);
+    return result.was_judged && !result.failing;
+  };
+  const Reply offer = experiments.trial_runner().backend().supports(trial.problem, every_algorithm);
+  if (std::ranges::any_of(offer.algorithms, passes))
     needs.push_back(std::string(circumstance::algorithm) + trial.algorithm);
   return needs;
 }

@@ -12,8 +12,6 @@ namespace {
 
 /// Experiments for one shrink. Nearly all end within a few hundred.
 constexpr int64_t most_experiments = 3000;
-/// A backend that is slow to start cannot afford a fresh worker for each of them.
-constexpr Seconds most_time_starting{30};
 /// Inputs with more values than this are made again from the data seed.
 constexpr size_t most_kept_values = 256;
 constexpr size_t most_simplified_values = 40;
@@ -101,14 +99,11 @@ void simplify_values(Experiments& experiments, FailingTrial& failing, Role role)
 }  // namespace
 
 int64_t shrink_case(Experiments& experiments, FailingTrial& failing) {
-  const Backend& backend = experiments.trial_runner().backend();
-  const Seconds starting_limit = backend.time_starting() + most_time_starting;
   std::vector<std::vector<Case>> tried;
   const auto still_fails = [&](Trial trial) {
     std::vector<Case> cases;
     for (const Case* problem : cases_in(trial)) cases.push_back(*problem);
-    if (std::ssize(tried) >= most_experiments || backend.time_starting() > starting_limit ||
-        std::ranges::count(tried, cases) != 0)
+    if (std::ssize(tried) >= most_experiments || std::ranges::count(tried, cases) != 0 || !experiments.may_shrink())
       return false;
     tried.push_back(std::move(cases));
     trial.data_seed = failing.trial.data_seed;

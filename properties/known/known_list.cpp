@@ -68,11 +68,22 @@ std::vector<KnownList::Item*> KnownList::matching(const Finding& finding) {
   };
   std::vector<Item*> matches;
   for (Item& item : items_) {
-    if (item.finding().kind == finding.kind && speaks_of(item, finding.trial.problem, finding.trial.algorithm) &&
+    if (item.finding().message.empty() && item.finding().kind == finding.kind &&
+        speaks_of(item, finding.trial.problem, finding.trial.algorithm) &&
         std::ranges::all_of(item.circumstances, is_needed))
       matches.push_back(&item);
   }
   return matches;
+}
+
+KnownList::Item* KnownList::recognising(FindingKind kind, const Case& problem, const std::string& algorithm,
+                                        const std::string& message) {
+  const auto found = std::ranges::find_if(items_, [&](const Item& item) {
+    const KnownFinding& known = item.finding();
+    return !known.message.empty() && message.find(known.message) != std::string::npos && known.kind == kind &&
+           item.circumstances.empty() && speaks_of(item, problem, algorithm);
+  });
+  return found == items_.end() ? nullptr : &*found;
 }
 
 void KnownList::count_pass(const Trial& trial, const std::string& algorithm, bool with_non_finite) {

@@ -21,7 +21,10 @@ class KnownList {
   /// `backend` is its name on the command line. Throws InputError.
   KnownList(const std::vector<KnownEntry>& from_file, const std::string& backend, const Description& description);
 
+  /// For a diagnosed finding. Entries with a message are left out: another error might have shrunk into theirs.
   std::vector<Item*> matching(const Finding& finding);
+  /// The entry that knows a failure by its message, or null.
+  Item* recognising(FindingKind kind, const Case& problem, const std::string& algorithm, const std::string& message);
   /// `with_non_finite` if the trial has had that probe.
   void count_pass(const Trial& trial, const std::string& algorithm, bool with_non_finite);
   [[nodiscard]] std::vector<EntryResult> results() const;

@@ -15,6 +15,8 @@ struct LargeJudgement {
   /// False if it could not vouch for every element.
   bool covers_all = true;
   std::optional<OutputRounding> output_rounding;
+  /// The element that the message names, if it names one.
+  Dims wrong;
 };
 
 /// Whether a case is judged by these checks, and not in full.

@@ -28,6 +28,7 @@ void judge_element(const ConvWindow& element, Probe probe, const Algorithm& algo
   const std::string name =
       fmt::format("{}[{}]", name_of(output_role(element.problem.op)), fmt::join(element.origin, ","));
   judgement.kind = verdict.is_gross ? FindingKind::wrong_result : FindingKind::precision;
+  judgement.wrong = element.origin;
   judgement.message =
       fmt::format("{} is {}, not {}", name, scalar_text(got[0], dtype), scalar_text(judge.want()[0], dtype));
   if (!reads_old_output(element.problem) && Arena::holds_output_poison(dtype, element.output().data)) {

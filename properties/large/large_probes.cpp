@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "properties/evidence.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/trial_runner.hpp"
 
@@ -27,8 +28,10 @@ void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   const auto run_probe = [&](const Case& problem, Probe probe, Outcome& into) {
     auto judgement = run_large_probe(backend_.arena(), problem, {probe, trial.data_seed, accumulator}, algorithm,
                                      [&] { return call(trial.concurrent, into); });
-    if (judgement && judgement->kind)
+    if (judgement && judgement->kind) {
       into.failure = Failure{*judgement->kind, judgement->message, backend_.recent_output()};
+      into.failure->sample = sample_output(backend_.arena().view(output_role(problem.op)), probe, judgement->wrong);
+    }
     return judgement;
   };
   outcome.check = Check::sampled;

@@ -50,6 +50,13 @@ struct Finding {
   int64_t occurrences = 1;
   /// The reason of the known finding that it matches, if any.
   std::optional<std::string> known_reason;
+
+  // For mending it away from the device. Each is a JSON object, or empty.
+  /// What the algorithm declared, and what the backend said of its plan.
+  std::string declaration;
+  std::string plan;
+  /// The data of the failing run, as far as size allows, where the trial and `got` do not have it all.
+  std::string evidence;
 };
 
 }  // namespace kerncheck

@@ -14,6 +14,8 @@ struct KnownFinding {
   /// Conditions, spelled as in a finding's `needs`, that the shrunk case must all meet.
   std::vector<std::string> conditions;
   std::string reason;
+  /// If not empty, a failure's message must contain this. The failure is then matched as it is, and not shrunk.
+  std::string message;
 };
 
 KnownFinding known_finding_from_json(const Json& object);

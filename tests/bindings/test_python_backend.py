@@ -160,6 +160,25 @@ def test_device_memory_is_a_copy_with_its_guards(command: Command, extra: str, s
     assert ended.report["environment"]["device"] == "no GPU"
 
 
+def test_under_the_sanitizer_each_tensor_on_a_device_ends_with_its_allocation(command: Command) -> None:
+    backend = pointwise("""
+        import os
+        def describe():
+            return {"domain": DOMAIN + ", offset=any", "arrays": "cupy"}
+        def prepare(case, tensors):
+            return {"workspace_bytes": 5}
+        def run(case, tensors):
+            assert os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] == "1"
+            for name, array in tensors.items():
+                lead = array.ctypes.data - array.base.ctypes.data
+                assert lead + array.nbytes == array.base.nbytes
+                assert lead == case.get("offset", {}).get(name, 0) * array.itemsize % 256
+            return product(tensors)
+    """)
+    settings = (f"PYTHONPATH={Path(__file__).with_name('fake_cupy')}", "NV_SANITIZER_INJECTION_PORT_BASE=49152")
+    command.check(backend, *(f"--backend-env={setting}" for setting in settings)).assert_passed(60)
+
+
 @pytest.mark.parametrize(
     ("source", "status", "message"),
     [

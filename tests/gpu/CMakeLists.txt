@@ -38,6 +38,8 @@ if(TARGET kerncheck_cutlass_kernels)
   set_target_properties(cutlass_tests PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
+kerncheck_module(reads-past-end SOURCES reads_past_end.cpp USES kerncheck::headers CUDA::cudart DIRECTORY ${gpu_test_dir})
+
 # A copy of the cuda backend with slips planted in it.
 set(glue ${PROJECT_SOURCE_DIR}/gpu/cuda_plugin.cpp)
 foreach(target kerncheck_cuda kerncheck_lowering)
@@ -59,7 +61,7 @@ foreach(target gpu_tests stand_in_tests cutlass_selection cuda-with-slips_module
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 
-foreach(name bundle cuda_backend cutlass_backend slips)
+foreach(name bundle cuda_backend cutlass_backend device_errors slips)
   add_test(NAME gpu.${name}
     COMMAND ${KERNCHECK_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT KERNCHECK_BUILD=${PROJECT_BINARY_DIR})

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "backends/worker/locate.hpp"
@@ -12,7 +13,7 @@
 namespace kerncheck {
 namespace {
 
-constexpr size_t workspace_guard_bytes = 4096;
+constexpr size_t usual_workspace_guard_bytes = 4096;
 constexpr std::byte workspace_guard{0xA5};
 /// Repeated, a NaN in every float type.
 constexpr std::byte workspace_poison{0xFF};
@@ -48,67 +49,122 @@ std::unique_ptr<DeviceMemory> load_cuda_memory() {
   return std::unique_ptr<DeviceMemory>(reinterpret_cast<decltype(&kerncheck_make_cuda_memory)>(make)());
 }
 
+bool is_told_to_allocate_exactly() {
+  const char* setting = std::getenv(exact_allocations_variable);
+  return setting != nullptr && std::string_view(setting) == "1";
+}
+
+/// One for each tensor, from the boundary before it so that its alignment stays. An in-place transform's two share one.
+std::vector<CallMemory::Extent> exact_extents(std::vector<CallMemory::Extent> tensors) {
+  std::ranges::sort(tensors, {}, &CallMemory::Extent::begin);
+  std::vector<CallMemory::Extent> extents;
+  for (const auto& [begin, end] : tensors) {
+    const int64_t base = begin - begin % base_alignment;
+    if (extents.empty() || base > extents.back().end) extents.push_back({base, end});
+    extents.back().end = std::max(extents.back().end, end);
+  }
+  return extents;
+}
+
 }  // namespace
 
 CallMemory::CallMemory(Memory kind, Tensors tensors)
     : tensors_(tensors),
       mirrors_arena_(kind != Memory::host && tensors == Tensors::shared),
+      is_exact_(kind != Memory::host && is_told_to_allocate_exactly()),
+      workspace_guard_bytes_(is_exact_ ? 0 : usual_workspace_guard_bytes),
       device_(kind != Memory::host ? load_cuda_memory() : std::make_unique<HostMemory>()) {}
 
 std::byte* CallMemory::reserve(Allocation& allocation, size_t size) {
-  if (size > allocation.capacity) {
+  if (is_exact_ ? !allocation.data || size != allocation.capacity : size > allocation.capacity) {
     allocation = {};  // The old one goes first: both may not fit.
     allocation = {device_->allocate(size), size};
   }
   return allocation.data.get();
 }
 
-std::byte* CallMemory::map_arena(size_t size) {
-  if (tensors_ == Tensors::own) {
-    device_->fill(reserve(mirror_, size), std::byte{}, size);
-    return mirror_.data.get();
-  }
+void CallMemory::map_arena(size_t size) {
+  arena_bytes_ = static_cast<int64_t>(size);
+  if (tensors_ == Tensors::own) return;
   if (size > mapping_.bytes().size()) mapping_ = Mapping(worker_arena_descriptor, size);
   arena_ = mapping_.bytes().first(size);
-  return mirrors_arena_ ? reserve(mirror_, size) : arena_.data();
+}
+
+std::vector<std::byte*> CallMemory::place(const std::vector<Extent>& tensors) {
+  if (mirrors_arena_ || tensors_ == Tensors::own) {
+    const std::vector<Extent> extents = is_exact_ ? exact_extents(tensors) : std::vector{Extent{0, arena_bytes_}};
+    mirrors_.resize(extents.size());
+    for (size_t i = 0; i < extents.size(); ++i) {
+      mirrors_[i].extent = extents[i];
+      std::byte* copy = reserve(mirrors_[i].copy, mirrors_[i].size());
+      if (tensors_ == Tensors::own) device_->fill(copy, std::byte{}, mirrors_[i].size());
+    }
+  }
+  std::vector<std::byte*> addresses(tensors.size());
+  std::ranges::transform(tensors, addresses.begin(), [&](Extent tensor) { return address_of(tensor); });
+  return addresses;
+}
+
+std::byte* CallMemory::address_of(Extent bytes) const {
+  if (mirrors_.empty()) return arena_.data() + bytes.begin;
+  for (const auto& [extent, copy] : mirrors_) {
+    if (extent.begin <= bytes.begin && bytes.end <= extent.end) return copy.data.get() + (bytes.begin - extent.begin);
+  }
+  throw InputError("byte " + std::to_string(bytes.begin) + " of the arena is in no tensor");
 }
 
 std::byte* CallMemory::reserve_workspace(size_t size) {
   if (size > size_t{1} << 48U)
     throw std::runtime_error("prepare asked for " + std::to_string(size) + " bytes of workspace");
   workspace_size_ = size;
-  return reserve(workspace_, size + 2 * workspace_guard_bytes) + workspace_guard_bytes;
+  return reserve(workspace_, size + 2 * workspace_guard_bytes_) + workspace_guard_bytes_;
 }
 
 void CallMemory::before_run() {
   const auto start = std::chrono::steady_clock::now();
-  if (mirrors_arena_) device_->upload(mirror_.data.get(), arena_.data(), arena_.size());
+  for (const Mirror& mirror : mirrors_)
+    device_->upload(mirror.copy.data.get(), arena_.data() + mirror.extent.begin, mirror.size());
   copy_seconds_ = mirrors_arena_ ? seconds_since(start) : 0;
-  std::byte* workspace = workspace_.data.get() + workspace_guard_bytes;
-  device_->fill(workspace - workspace_guard_bytes, workspace_guard, workspace_guard_bytes);
+  std::byte* workspace = workspace_.data.get() + workspace_guard_bytes_;
+  device_->fill(workspace - workspace_guard_bytes_, workspace_guard, workspace_guard_bytes_);
   device_->fill(workspace, workspace_poison, workspace_size_);
-  device_->fill(workspace + workspace_size_, workspace_guard, workspace_guard_bytes);
+  device_->fill(workspace + workspace_size_, workspace_guard, workspace_guard_bytes_);
   device_->synchronize();
 }
 
 bool CallMemory::after_run() {
   if (mirrors_arena_) {
     const auto start = std::chrono::steady_clock::now();
-    device_->download(arena_.data(), mirror_.data.get(), arena_.size());
+    for (const Mirror& mirror : mirrors_)
+      device_->download(arena_.data() + mirror.extent.begin, mirror.copy.data.get(), mirror.size());
     copy_seconds_ += seconds_since(start);
   }
   const auto is_intact = [&](size_t start) {
-    std::array<std::byte, workspace_guard_bytes> guard{};
+    std::array<std::byte, usual_workspace_guard_bytes> guard{};
     device_->download(guard.data(), workspace_.data.get() + start, guard.size());
     return std::ranges::count(guard, workspace_guard) == std::ssize(guard);
   };
-  return is_intact(0) && is_intact(workspace_guard_bytes + workspace_size_);
+  return is_exact_ || (is_intact(0) && is_intact(workspace_guard_bytes_ + workspace_size_));
+}
+
+bool CallMemory::is_usable() {
+  try {
+    device_->synchronize();
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
 }
 
 double CallMemory::time_calls(const TimingOrder& order, const std::function<bool()>& call) {
   if (order.reload) before_run();
-  std::byte* seen = mirrors_arena_ ? mirror_.data.get() : arena_.data();
-  const std::byte* old = arena_.data() + order.restore_offset;
+  Extent restored{order.restore_offset, order.restore_offset + order.restore_bytes};
+  // The order includes the output's guards, which an exact allocation lacks.
+  for (const auto& [extent, copy] : mirrors_) {
+    if (extent.begin < restored.end && restored.begin < extent.end)
+      restored = {std::max(restored.begin, extent.begin), std::min(restored.end, extent.end)};
+  }
+  const std::byte* old = arena_.data() + restored.begin;
   if (!mirrors_arena_) {
     old_output_.assign(old, old + order.restore_bytes);
     old = old_output_.data();
@@ -117,7 +173,8 @@ double CallMemory::time_calls(const TimingOrder& order, const std::function<bool
   std::ranges::transform(order.stamps, unstamped.begin(), [&](int64_t place) { return arena_[place]; });
   const auto stamp = [&](uint64_t number) {
     for (size_t i = 0; i < unstamped.size(); ++i)
-      device_->fill(seen + order.stamps[i], unstamped[i] ^ TimingOrder::stamp_of(number, i), 1);
+      device_->fill(address_of({order.stamps[i], order.stamps[i] + 1}), unstamped[i] ^ TimingOrder::stamp_of(number, i),
+                    1);
   };
 
   double seconds = 0;
@@ -127,7 +184,7 @@ double CallMemory::time_calls(const TimingOrder& order, const std::function<bool
     device_->start_clock();
     if (!call()) break;
     seconds += device_->seconds_on_clock();
-    if (order.restore_bytes > 0) device_->upload(seen + order.restore_offset, old, order.restore_bytes);
+    if (order.restore_bytes > 0) device_->upload(address_of(restored), old, restored.end - restored.begin);
   }
   stamp(0);
   return seconds;

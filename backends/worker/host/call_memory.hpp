@@ -19,8 +19,16 @@ class CallMemory {
   /// Throws BackendUnavailable if there is no such device.
   CallMemory(Memory kind, Tensors tensors);
 
-  /// The start of the arena as the plugin sees it.
-  std::byte* map_arena(size_t size);
+  /// The bytes of the arena from a tensor's first element to the end of its last.
+  struct Extent {
+    int64_t begin = 0;
+    int64_t end = 0;
+  };
+
+  void map_arena(size_t size);
+  [[nodiscard]] int64_t arena_bytes() const { return arena_bytes_; }
+  /// Where the plugin sees each of these tensors of the arena.
+  std::vector<std::byte*> place(const std::vector<Extent>& tensors);
   std::byte* reserve_workspace(size_t size);
   [[nodiscard]] void* stream() const { return device_->stream(); }
   void attach_thread() const { device_->attach_thread(); }
@@ -32,8 +40,9 @@ class CallMemory {
   /// What those two spent on moving the arena.
   [[nodiscard]] double copy_seconds() const { return copy_seconds_; }
   void synchronize() { device_->synchronize(); }
+  /// False once an error, such as an illegal address, has spoiled the device for this process.
+  [[nodiscard]] bool is_usable();
 
-  [[nodiscard]] int64_t arena_bytes() const { return std::ssize(arena_); }
   /// The seconds inside the order's calls. It stops at one that returns false.
   double time_calls(const TimingOrder& order, const std::function<bool()>& call);
 
@@ -42,14 +51,29 @@ class CallMemory {
     std::shared_ptr<std::byte> data;
     size_t capacity = 0;
   };
+  /// A stretch of the arena, and the plugin's copy of it.
+  struct Mirror {
+    Extent extent;
+    Allocation copy;
+
+    [[nodiscard]] size_t size() const { return extent.end - extent.begin; }
+  };
+
   std::byte* reserve(Allocation& allocation, size_t size);
+  /// Where the plugin sees these bytes of the arena.
+  [[nodiscard]] std::byte* address_of(Extent bytes) const;
 
   Tensors tensors_;
   bool mirrors_arena_;
+  /// Whether allocations end with their tensors, in place of guards, for a tool that checks every access.
+  bool is_exact_;
+  size_t workspace_guard_bytes_;
   std::unique_ptr<DeviceMemory> device_;
   Mapping mapping_;
   std::span<std::byte> arena_;
-  Allocation mirror_;
+  int64_t arena_bytes_ = 0;
+  /// None if the plugin works on the arena itself.
+  std::vector<Mirror> mirrors_;
   Allocation workspace_;
   size_t workspace_size_ = 0;
   double copy_seconds_ = 0;

@@ -55,7 +55,7 @@ kerncheck_fft to_c(const Fft& fft) {
 
 }  // namespace
 
-PluginCall::PluginCall(const Json& request, std::byte* arena, Memory memory)
+PluginCall::PluginCall(const Json& request, CallMemory* memory, Memory kind)
     : case_json_(to_text(request.at("case"))), algorithm_(request.at("algorithm").get<std::string>()) {
   const Case problem = case_from_json(request.at("case"));
   call_.op = static_cast<kerncheck_op>(problem.op);
@@ -70,25 +70,28 @@ PluginCall::PluginCall(const Json& request, std::byte* arena, Memory memory)
   }
 
   const ByRole<const DLTensor**> slots{{&call_.x, &call_.w, &call_.y, &call_.bias}};
-  for (const Role role : roles_of(problem)) {
+  const std::vector<Role> roles = roles_of(problem);
+  std::vector<CallMemory::Extent> extents;
+  for (const Role role : roles) {
     const Json& entry = request.at("tensors").at(std::string(name_of(role)));
     Tensor& tensor = tensors_[role];
     tensor.shape = shape_of(problem, role);
     tensor.strides = strides_of(problem, role);
-    std::byte* data = nullptr;
-    if (arena != nullptr) {
+    if (memory != nullptr) {
       const int64_t bytes = spanned_elements(tensor.shape, tensor.strides) * size_of(dtype_of(problem, role));
-      const int64_t last_place = request.at("arena_bytes").get<int64_t>() - bytes;
-      data = arena + read_integer(entry.at("byte_offset"), "byte_offset", 0, last_place);
+      const int64_t begin = read_integer(entry.at("byte_offset"), "byte_offset", 0, memory->arena_bytes() - bytes);
+      extents.push_back({begin, begin + bytes});
     }
-    tensor.descriptor = {.data = data,
-                         .device = {memory == Memory::cuda ? kDLCUDA : kDLCPU, 0},
+    tensor.descriptor = {.device = {kind == Memory::cuda ? kDLCUDA : kDLCPU, 0},
                          .ndim = static_cast<int>(tensor.shape.size()),
                          .dtype = to_dlpack(dtype_of(problem, role)),
                          .shape = tensor.shape.data(),
                          .strides = tensor.strides.data()};
     *slots[role] = &tensor.descriptor;
   }
+  if (memory == nullptr) return;
+  const std::vector<std::byte*> addresses = memory->place(extents);
+  for (size_t i = 0; i < roles.size(); ++i) tensors_[roles[i]].descriptor.data = addresses[i];
 }
 
 }  // namespace kerncheck

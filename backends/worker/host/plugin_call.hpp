@@ -2,6 +2,7 @@
 
 #include <kerncheck/plugin.h>
 
+#include "backends/worker/host/call_memory.hpp"
 #include "reports/records/description.hpp"
 
 namespace kerncheck {
@@ -9,8 +10,8 @@ namespace kerncheck {
 /// A kerncheck_call together with all that it points to, from a `supports` or `prepare` request.
 class PluginCall {
  public:
-  /// With a null `arena`, the tensors have no data.
-  PluginCall(const Json& request, std::byte* arena, Memory memory);
+  /// With a null `memory`, the tensors have no data.
+  PluginCall(const Json& request, CallMemory* memory, Memory kind);
   PluginCall(const PluginCall&) = delete;
   PluginCall& operator=(const PluginCall&) = delete;
 

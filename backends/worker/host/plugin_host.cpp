@@ -45,7 +45,7 @@ const kerncheck_backend* load_plugin(const std::string& path) {
 /// Collects what a plugin says through kerncheck_reply. It never throws through the plugin's C frames.
 class PluginHost::Replies : public kerncheck_reply {
  public:
-  Replies() : kerncheck_reply{on_explain, on_describe, on_offer, on_route} {}
+  Replies() : kerncheck_reply{on_explain, on_describe, on_offer, on_route, on_plan} {}
 
   Json fields = Json::object();
   std::string misuse;
@@ -78,6 +78,10 @@ class PluginHost::Replies : public kerncheck_reply {
     self(reply).fields["algorithms"].push_back(std::move(offer));
   }
   static void on_route(kerncheck_reply* reply, const char* route) { self(reply).fields["route"] = or_empty(route); }
+
+  static void on_plan(kerncheck_reply* reply, const char* json) {
+    self(reply).fields["plan"] = self(reply).parse_object(json, "what it says of its plan");
+  }
 };
 
 std::string PluginHost::answer(const std::string& line) {
@@ -134,14 +138,14 @@ kerncheck_status PluginHost::describe(Replies& replies) {
 }
 
 kerncheck_status PluginHost::prepare(Caller& caller, const Json& request, Replies& replies) {
-  std::byte* arena =
-      caller.memory.map_arena(read_integer(request.at("arena_bytes"), "arena_bytes", 1, arena_file_size()));
-  kerncheck_call& call = caller.prepared.emplace(request, arena, memory_kind_).get();
+  caller.memory.map_arena(read_integer(request.at("arena_bytes"), "arena_bytes", 1, arena_file_size()));
+  kerncheck_call& call = caller.prepared.emplace(request, &caller.memory, memory_kind_).get();
   call.stream = caller.memory.stream();
   if (plugin_->prepare != nullptr) {
     const kerncheck_status status = plugin_->prepare(&call, &replies, &call.plan, &call.workspace_bytes);
     if (status != KERNCHECK_OK) {
       caller.prepared.reset();
+      if (status == KERNCHECK_ERROR && caller.memory.is_usable()) replies.fields["recoverable"] = true;
       return status;
     }
   }

@@ -47,6 +47,7 @@ class Event:
 zeros = np.zeros
 cuda = SimpleNamespace(
     Event=Event,
+    set_allocator=lambda _: None,
     get_elapsed_time=lambda start, stop: 1000 * (stop.time - start.time),
     Device=lambda: SimpleNamespace(id=0),
     runtime=SimpleNamespace(getDeviceProperties=lambda _: {"name": b"no GPU"}, deviceSynchronize=lambda: None),

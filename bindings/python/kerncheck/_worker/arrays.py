@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Collection
 from typing import Any, TypedDict
@@ -35,6 +36,19 @@ class TensorPlace(TypedDict):
     shape: list[int]
     strides: list[int]
     byte_offset: int
+
+
+def allocates_exactly() -> bool:
+    """Whether each tensor on a device must end where an allocation does, for compute-sanitizer to see past it."""
+    return os.environ.get("KERNCHECK_EXACT_ALLOCATIONS") == "1"
+
+
+def spanned_bytes(place: TensorPlace) -> int:
+    """An empty tensor counts as one element."""
+    shape, strides = place["shape"], place["strides"]
+    span = 1 if 0 in shape else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    bits = int(place["dtype"].lstrip("bcfiu"))
+    return span * bits // 8
 
 
 class NumpyArrays:
@@ -124,8 +138,7 @@ class TorchArrays(NumpyArrays):
     def view(self, block: Any, place: TensorPlace) -> Any:
         dtype = getattr(self._torch, _TYPE_NAMES[place["dtype"]])
         shape, strides, start = place["shape"], place["strides"], place["byte_offset"]
-        span = 1 if 0 in shape else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
-        stop = start + span * self._torch.empty(0, dtype=dtype).element_size()
+        stop = start + spanned_bytes(place)
         # Through DLPack each tensor gets a storage of its own, or autograd and torch.compile would see aliases.
         return self._torch.from_dlpack(block[start:stop]).view(dtype).as_strided(shape, strides)
 
@@ -180,6 +193,8 @@ class CupyArrays(NumpyArrays):
         import cupy
 
         self._cupy: Any = cupy
+        if allocates_exactly():
+            cupy.cuda.set_allocator(None)
         try:
             self.device_name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
         except RuntimeError as error:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from kerncheck._case import output_name
-from kerncheck._worker.arrays import Bytes, NumpyArrays
+from kerncheck._worker.arrays import Bytes, NumpyArrays, TensorPlace, allocates_exactly, spanned_bytes
 from kerncheck._worker.backend_file import BackendFile
 from kerncheck._worker.errors import UsageError
 from kerncheck._worker.stopwatch import Stopwatch
@@ -26,6 +26,19 @@ def aligned_zeros(size: int) -> Bytes:
     return spare[-spare.ctypes.data % _ALIGNMENT :][:size]
 
 
+def _exact_stretches(places: Iterable[TensorPlace]) -> list[range]:
+    """One for each tensor, from the boundary before it so that its alignment stays. Those in place share one."""
+    stretches: list[range] = []
+    for place in sorted(places, key=lambda place: place["byte_offset"]):
+        start = place["byte_offset"] // _ALIGNMENT * _ALIGNMENT
+        stop = place["byte_offset"] + spanned_bytes(place)
+        if stretches and start < stretches[-1].stop:
+            shared = stretches.pop()
+            start, stop = shared.start, max(stop, shared.stop)
+        stretches.append(range(start, stop))
+    return stretches
+
+
 class Caller:
     """Prepares the case of `request` on the bytes of `arena`."""
 
@@ -35,9 +48,16 @@ class Caller:
         self._case = request["case"]
         self._algorithm = request["algorithm"]
         self._output = output_name(self._case["op"])
-        block = arrays.block_for(arena)
-        self._blocks = [(arena, block)]
-        self._views = {name: arrays.view(block, place) for name, place in request["tensors"].items()}
+        self._arena = arena
+        is_exact = arrays.on_device and allocates_exactly()
+        self._guard_bytes = 0 if is_exact else _GUARD_BYTES
+        self._stretches = _exact_stretches(request["tensors"].values()) if is_exact else [range(len(arena))]
+        hosts = [arena[stretch.start : stretch.stop] for stretch in self._stretches]
+        self._blocks = [(host, arrays.block_for(host)) for host in hosts]
+        self._views = {}
+        for name, place in request["tensors"].items():
+            (_, block), offset = self._find(place["byte_offset"])
+            self._views[name] = arrays.view(block, place | {"byte_offset": offset})
         self._workspace: Bytes | None = None
         self._plan = None
         if backend.defines("prepare"):
@@ -52,7 +72,7 @@ class Caller:
         """Gives the answer to `run`."""
         if self._workspace is not None:
             self._workspace[:] = _GUARD
-            self._workspace[_GUARD_BYTES:-_GUARD_BYTES] = _POISON
+            self._workspace[self._guard_bytes :][: self.workspace_bytes] = _POISON
         start = time.perf_counter()
         self._upload()
         tensors = self._tensors()
@@ -63,7 +83,8 @@ class Caller:
             self._arrays.download(host, block)
         copy_seconds = max(0.0, time.perf_counter() - start - seconds)
         is_overrun = self._workspace is not None and any(
-            (guard != _GUARD).any() for guard in (self._workspace[:_GUARD_BYTES], self._workspace[-_GUARD_BYTES:])
+            (self._workspace[first:][: self._guard_bytes] != _GUARD).any()
+            for first in (0, self._guard_bytes + self.workspace_bytes)
         )
         return {"workspace_overrun": is_overrun, "seconds": seconds, "copy_seconds": copy_seconds}
 
@@ -71,15 +92,18 @@ class Caller:
         """The seconds inside the calls of a `time` request. An output that is returned is not stored."""
         if order["reload"]:
             self._upload()
-        arena, block = self._blocks[0]
-        seen = block if self._arrays.on_device else arena
-        restored = slice(order["restore_offset"], order["restore_offset"] + order["restore_bytes"])
-        old = self._arrays.block_for(arena[restored]) if self._arrays.on_device else arena[restored].copy()
-        unstamped = [(place, int(arena[place])) for place in order["stamps"]]
+        first, stop = order["restore_offset"], order["restore_offset"] + order["restore_bytes"]
+        # The order includes the output's guards, which an exact allocation lacks.
+        for stretch in self._stretches:
+            if stretch.start < stop and first < stretch.stop:
+                first, stop = max(first, stretch.start), min(stop, stretch.stop)
+        old = self._arena[first:stop]
+        old = self._arrays.block_for(old) if self._arrays.on_device else old.copy()
+        unstamped = [(self._seen_from(place), int(self._arena[place])) for place in order["stamps"]]
 
         def stamp(number: int) -> None:
-            for index, (place, byte) in enumerate(unstamped):
-                seen[place] = byte ^ (number * _STAMP_FACTOR >> 8 * (index % 4) & 0xFF)
+            for index, (seen, byte) in enumerate(unstamped):
+                seen[0] = byte ^ (number * _STAMP_FACTOR >> 8 * (index % 4) & 0xFF)
 
         stopwatch = self._arrays.stopwatch()
         seconds = 0.0
@@ -90,12 +114,23 @@ class Caller:
             if order["evict_bytes"]:
                 self._arrays.evict(order["evict_bytes"])
             seconds += self._call_kernel(tensors, stopwatch)[1]
-            seen[restored] = old
+            if first < stop:
+                self._seen_from(first)[: stop - first] = old
         stamp(0)
         return seconds
 
     def release(self) -> None:
         self._backend.call("release", self._plan)
+
+    def _find(self, place: int) -> tuple[tuple[Bytes, Any], int]:
+        """The bytes and the block that hold a place in the arena, and its place in them."""
+        index = next(index for index, stretch in enumerate(self._stretches) if place in stretch)
+        return self._blocks[index], place - self._stretches[index].start
+
+    def _seen_from(self, place: int) -> Any:
+        """The bytes that the kernel sees, from a place in the arena on."""
+        (host, block), offset = self._find(place)
+        return (block if self._arrays.on_device else host)[offset:]
 
     def _upload(self) -> None:
         for host, block in self._blocks if self._arrays.on_device else []:
@@ -128,9 +163,9 @@ class Caller:
         if not isinstance(size, (int, np.integer)) or size < 0:
             raise UsageError(f"the plan's workspace_bytes must be a whole number, not {size!r}")
         self.workspace_bytes = int(size)
-        self._workspace = aligned_zeros(int(size) + 2 * _GUARD_BYTES)
+        self._workspace = aligned_zeros(int(size) + 2 * self._guard_bytes)
         block = self._arrays.block_for(self._workspace)
         self._blocks.append((self._workspace, block))
         self._views["workspace"] = self._arrays.view(
-            block, {"dtype": "u8", "shape": [int(size)], "strides": [1], "byte_offset": _GUARD_BYTES}
+            block, {"dtype": "u8", "shape": [int(size)], "strides": [1], "byte_offset": self._guard_bytes}
         )
