@@ -6,6 +6,7 @@
 #include "core/interrupt.hpp"
 #include "ops/case_text.hpp"
 #include "properties/combine/same_fault.hpp"
+#include "properties/evidence.hpp"
 #include "properties/generated_cases.hpp"
 #include "properties/listed_cases.hpp"
 
@@ -208,6 +209,7 @@ void Campaign::note_broken_promise(Trial trial, const Outcome& outcome, int64_t 
        .original = trial.problem,
        .found_at = index,
        .known_reason = promise.reason});
+  add_evidence(outcome, report_.findings.back());
   report_.lineages.push_back({.first_case = index});
 }
 
