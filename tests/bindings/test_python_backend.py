@@ -171,7 +171,8 @@ def test_under_the_sanitizer_each_tensor_on_a_device_ends_with_its_allocation(co
             assert os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] == "1"
             for name, array in tensors.items():
                 lead = array.ctypes.data - array.base.ctypes.data
-                assert lead + array.nbytes == array.base.nbytes
+                last = sum((size - 1) * stride for size, stride in zip(array.shape, array.strides))
+                assert array.size == 0 or lead + last + array.itemsize == array.base.nbytes
                 assert lead == case.get("offset", {}).get(name, 0) * array.itemsize % 256
             return product(tensors)
     """)

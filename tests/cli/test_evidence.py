@@ -53,7 +53,13 @@ def test_merging_keeps_the_evidence():
 
 
 def test_an_entry_with_a_message_hides_no_other_error_even_one_that_shrinks_into_it():
-    entry = {"op": "conv_forward", "kind": "error", "conditions": [], "message": "no compiler", "reason": "theirs"}
+    entry = {
+        "op": "conv_forward",
+        "kind": "error",
+        "conditions": [],
+        "message": "Error: no compiler",
+        "reason": "theirs",
+    }
     fails = backend("raise RuntimeError('no compiler' if y.size < 5 else 'bad address')", known_findings=[entry])
     [known] = check(*fails, "--suite", of_length(3, 4))["known_findings"]
     assert (known["occurrences"], known["shrink_steps"]) == (2, 0)
