@@ -1,12 +1,13 @@
 kerncheck_library(properties
   SOURCES
     edit/case_edit.cpp edit/condition.cpp edit/stride_pattern.cpp
-    judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp
+    judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp judge/sum_of_products.cpp
+    judge/sum_rules.cpp judge/unitary_stages.cpp judge/winograd.cpp
     coverage.cpp usual_method.cpp
     campaign.cpp corpus_replay.cpp
     run/devices.cpp run/earlier_failures.cpp run/generated_cases.cpp run/listed_cases.cpp run/slot_runner.cpp
     run/trial_runner.cpp
-    diagnose/circumstance.cpp diagnose/same_fault.cpp diagnose/shrink_failure.cpp
+    diagnose/circumstance.cpp diagnose/evidence.cpp diagnose/same_fault.cpp diagnose/shrink_failure.cpp
     group/fault_groups.cpp group/match.cpp group/triage.cpp
     report/corpus_results.cpp report/shards.cpp report/tally.cpp
     known/known_list.cpp known/version_range.cpp

@@ -126,11 +126,12 @@ std::vector<CaseResult> Campaign::results_of(TrialRun run, const CaseOrigin& ori
   for (Outcome& outcome : run.outcomes) {
     CaseResult& result =
         results.emplace_back(CaseResult{origin.index, trial.problem, Verdict::passed, outcome.algorithm.name,
-                                        outcome.route, outcome.errors, "", outcome.check});
+                                        outcome.route, outcome.errors, "", outcome.check, outcome.output_rounding});
     if (outcome.refusal) {
       result.verdict = Verdict::unsupported;
       result.message = *outcome.refusal;
-    } else if (outcome.failure) {
+    } else if (outcome.failure || outcome.broken_promise) {
+      if (!outcome.failure) outcome.failure = outcome.broken_promise;
       result.message = outcome.failure->message;
       try {
         const SlotRunner::LockedDevice device = runner.lock_device();

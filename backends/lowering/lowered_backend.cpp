@@ -15,6 +15,13 @@ class ProgramPlan : public plugin::Plan {
     algorithm = std::move(lowered.algorithm);
     route = program_.route();
     workspace_bytes = program_.workspace_bytes();
+    std::string of_library;
+    if (const auto& kernel = lowered.kernel) {
+      failure = kernel->failure;
+      of_library = fmt::format(R"(, "library_workspace_bytes": {})", kernel->workspace_bytes);
+      if (!kernel->details.empty()) of_library += fmt::format(R"(, "library": {})", kernel->details);
+    }
+    details = fmt::format(R"({{"workspace_bytes": {}{}}})", workspace_bytes, of_library);
     for (const Role role : roles_of(problem)) byte_offsets_[role] = case_view(problem, role).byte_offset;
   }
 
@@ -50,7 +57,8 @@ plugin::Plans LoweredBackend::plan(const Case& problem, std::string_view algorit
 
 plugin::Plans LoweredBackend::plan_conv(const Case& problem, std::string_view algorithm) {
   if (std::optional<Program> program = lower_empty_conv(problem, for_each_)) {
-    const Algorithm epilogue_only{.name = "epilogue", .accumulator = DType::f64, .deterministic = true};
+    const Algorithm epilogue_only{
+        .name = "epilogue", .accumulator = DType::f64, .deterministic = true, .output_rounding = OutputRounding::once};
     return {std::make_shared<ProgramPlan>(problem, Lowered{epilogue_only, std::move(*program)})};
   }
   plugin::Plans plans;

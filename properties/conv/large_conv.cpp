@@ -25,12 +25,14 @@ void judge_element(const ConvWindow& element, Probe probe, const Algorithm& algo
   const Values got = read_values(element.output());
   const Judgement verdict = judge.judge(got, algorithm);
   judgement.errors.score = std::max(judgement.errors.score, verdict.errors.score);
+  judgement.output_rounding = std::max(judgement.output_rounding, verdict.output_rounding);
   if (error != nullptr) *error = modulus(got[0] - Scalar(judge.exact()[0]));
   if (verdict.passed()) return;
   const DType dtype = element.output().dtype;
   const std::string name =
       fmt::format("{}[{}]", name_of(output_role(element.problem.op)), fmt::join(element.origin, ","));
   judgement.kind = verdict.is_gross ? FindingKind::wrong_result : FindingKind::precision;
+  judgement.wrong = element.origin;
   judgement.message =
       fmt::format("{} is {}, not {}", name, scalar_text(got[0], dtype), scalar_text(judge.want()[0], dtype));
   if (!reads_old_output(element.problem) && Arena::holds_output_poison(dtype, element.output().data)) {

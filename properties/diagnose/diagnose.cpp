@@ -3,6 +3,7 @@
 #include "ops/geometry.hpp"
 #include "properties/diagnose/circumstance.hpp"
 #include "properties/diagnose/error_places.hpp"
+#include "properties/diagnose/evidence.hpp"
 #include "properties/diagnose/hypotheses.hpp"
 
 namespace kerncheck {
@@ -71,9 +72,11 @@ void record(const FailingTrial& failing, Finding& finding) {
   finding.message = failure.message;
   finding.backend_output = failure.backend_output;
   finding.where = error_places(failing);
-  if (failure.got.empty() || failure.got.size() > most_shown_outputs) return;
-  finding.want = failure.judge->want();
-  finding.got = failure.got;
+  if (!failure.got.empty() && failure.got.size() <= most_shown_outputs) {
+    finding.want = failure.judge->want();
+    finding.got = failure.got;
+  }
+  add_evidence(failing.outcome, finding);
 }
 
 }  // namespace
@@ -94,6 +97,13 @@ Diagnosis explain_failure(ShrunkFailure shrunk, const FailingTrial& seen) {
   return diagnosis;
 }
 
+Diagnosis undiagnosed(const FailingTrial& seen, int64_t index) {
+  Diagnosis diagnosis{.finding = {.original = seen.problem(), .found_at = index, .occurrences = 0},
+                      .open_trial = seen.trial};
+  record(seen, diagnosis.finding);
+  return diagnosis;
+}
+
 Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_given) {
   Backend& backend = experiments.trial_runner().backend();
   Diagnosis diagnosis{.recurs = false};
@@ -105,9 +115,13 @@ Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_g
   }
   finding.original = seen.problem();
   finding.original_where = error_places(seen);
+  diagnosis.time_restarting = experiments.time_restarting();
   if (!diagnosis.recurs) {
     record(seen, finding);
-    finding.message += " (seen once: neither a fresh worker nor the same calls again brought it back)";
+    finding.message += experiments.was_cut_short()
+                           ? " (seen once: a fresh worker did not bring it back, and restarts took too long to try all "
+                             "of the calls before it)"
+                           : " (seen once: neither a fresh worker nor the same calls again brought it back)";
     return diagnosis;
   }
   if (finding.kind == FindingKind::timeout && !as_given) {
@@ -117,6 +131,9 @@ Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_g
     diagnosis.recurs = confirmed.has_value();
     record(confirmed.value_or(seen), finding);
   }
+  diagnosis.was_cut_short = experiments.was_cut_short();
+  if (diagnosis.was_cut_short)
+    finding.message += " (shrinking was cut short, as restarting the worker took too long; it may have more needs)";
   backend.refresh_worker();
   return diagnosis;
 }

@@ -42,12 +42,18 @@ struct Diagnosis {
   Trial open_trial;
   /// False if the failure could not be made to happen again.
   bool recurs = true;
+  /// What restarting workers took, and whether that time ran out, so that its conditions may be too few.
+  Seconds time_restarting{};
+  bool was_cut_short = false;
 
   [[nodiscard]] bool depends_on_state() const { return !recurs || !open_trial.earlier_calls.empty(); }
 };
 
 /// What the failure needs, and what its values look like. `seen` is how the run met it.
 Diagnosis explain_failure(ShrunkFailure shrunk, const FailingTrial& seen);
+
+/// The failure as it was seen, with no experiment.
+Diagnosis undiagnosed(const FailingTrial& seen, int64_t index);
 
 /// All three steps. A trial that came `as_given`, with its own data, is only explained.
 Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_given);

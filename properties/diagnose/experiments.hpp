@@ -19,13 +19,27 @@ class Experiments {
     std::optional<FailingTrial> failing;
   };
 
-  /// Runs the trial as it is.
+  /// Runs the trial as it is. It is not judged if that takes a new worker, and the time for those is spent.
   Result run(const Trial& trial);
+  /// These two run whatever has been spent. They are for the few experiments that a finding cannot do without.
+  Result run_regardless(const Trial& trial);
   std::optional<FailingTrial> run_on_fresh_worker(const Trial& trial);
 
   /// Looks for the fault that showed as `kind` in another trial. A small case gets several data seeds, as its few
   /// values may hide the fault by luck. Failures of an unrelated kind count as not judged.
   Result look_for(FindingKind kind, Trial trial);
+
+  /// From now on, the time that goes into restarting workers is added to `account`, and limited with it. Null opens a
+  /// new one. It must outlive the experiments that are charged to it.
+  void charge_to(Seconds* account) { restarts_ = std::make_shared<Restarts>(Restarts{account}); }
+  [[nodiscard]] Seconds& time_restarting() const {
+    return restarts_->account != nullptr ? *restarts_->account : restarts_->own_account;
+  }
+  /// False once half of the time for restarts is spent: the rest is for finding the needs.
+  bool may_shrink();
+  /// Whether `run` has left out a trial for lack of that time.
+  [[nodiscard]] bool is_out_of_restarts() const { return restarts_->are_spent; }
+  [[nodiscard]] bool was_cut_short() const { return restarts_->are_spent || restarts_->has_stopped_shrinking; }
 
   TrialRunner& trial_runner() { return trial_runner_; }
 
@@ -37,6 +51,14 @@ class Experiments {
  private:
   TrialRunner& trial_runner_;
   Domain domain_;
+  struct Restarts {
+    Seconds* account = nullptr;
+    Seconds own_account{};
+    bool are_spent = false;
+    bool has_stopped_shrinking = false;
+  };
+  /// Shared with copies, as the steps of one diagnosis draw on one budget.
+  std::shared_ptr<Restarts> restarts_ = std::make_shared<Restarts>();
 };
 
 }  // namespace kerncheck

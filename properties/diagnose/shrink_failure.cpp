@@ -10,7 +10,7 @@ void drop_needless_rivals(Experiments& experiments, FailingTrial& failing) {
   if (!failing.trial.concurrent) return;
   Trial alone = failing.trial;
   alone.concurrent = false;
-  if (std::optional<FailingTrial> found = experiments.run(alone).failing) {
+  if (std::optional<FailingTrial> found = experiments.run_regardless(alone).failing) {
     failing = std::move(*found);
   } else {
     failing.trial.rounds = rounds_for_intermittent;

@@ -42,6 +42,7 @@ const GroupMember& FaultGroups::add(Experiments& experiments, Diagnosis diagnosi
       group->diagnosis = diagnosis;
     }
   }
+  group->time_restarting += diagnosis.time_restarting;
   std::vector<Finding>& variants = group->lineage.variants;
   const auto is_alike = [&](const Finding& old) { return old.kind == finding.kind && old.needs == finding.needs; };
   if (diagnosis.recurs && std::ranges::none_of(variants, is_alike)) variants.push_back(finding);
@@ -54,6 +55,26 @@ const GroupMember& FaultGroups::add(Experiments& experiments, Diagnosis diagnosi
   }
   if (!diagnosis.depends_on_state()) add_trigger(member, diagnosis.conditions);
   return member;
+}
+
+const GroupMember* FaultGroups::add_if_recognised(const FailingTrial& failing, const CaseOrigin& origin,
+                                                  const TrialRunner& device) {
+  const Algorithm& algorithm = failing.outcome.algorithm;
+  std::vector<KnownList::Item*> entries;
+  if (auto* entry = known_.recognising(failing.kind(), failing.problem(), algorithm.name, failing.failure().message))
+    entries.push_back(entry);
+  if (entries.empty() && !failing.outcome.broken_promise) return nullptr;
+  const std::string& reason = entries.empty() ? algorithm.promised.value().reason : entries.front()->finding().reason;
+  const auto found = std::ranges::find_if(members_, [&](const GroupMember& member) {
+    const Finding& finding = member.diagnosis.finding;
+    return member.entries == entries && finding.known_reason == reason &&
+           finding.trial.problem.op == failing.problem().op;
+  });
+  if (found != members_.end()) return &*found;
+  Diagnosis diagnosis = undiagnosed(failing, origin.index);
+  diagnosis.finding.known_reason = reason;
+  // It has no triggers, and so accounts for no other failure.
+  return &members_.emplace_back(GroupMember{&add_group(diagnosis, device), diagnosis, entries, true});
 }
 
 FaultGroup& FaultGroups::add_group(const Diagnosis& diagnosis, const TrialRunner& device) {

@@ -17,6 +17,8 @@ struct FaultGroup {
   std::set<const TrialRunner*> devices;
   /// Those of all its members.
   std::vector<Trigger> triggers;
+  /// In its diagnoses, and in holding later failures against them.
+  Seconds time_restarting{};
 
   /// Whether `member`, one of its diagnoses, also fails with this algorithm on the experiments' device.
   bool shows_with(Experiments& experiments, const Diagnosis& member, const std::string& algorithm);
@@ -42,6 +44,10 @@ class FaultGroups {
 
   /// `follows_all` if every earlier failure of its op has been grouped, other shards' too.
   const GroupMember& add(Experiments& experiments, Diagnosis diagnosis, const CaseOrigin& origin, bool follows_all);
+  /// For a failure that needs no diagnosis, as its algorithm has given its cause or an entry knows its message.
+  /// Null for any other.
+  const GroupMember* add_if_recognised(const FailingTrial& failing, const CaseOrigin& origin,
+                                       const TrialRunner& device);
   /// Without looking for one that has the same fault.
   FaultGroup& add_group(const Diagnosis& diagnosis, const TrialRunner& device);
 

@@ -16,6 +16,7 @@ bool may_be_fault_of(const GroupMember& member, const FailingTrial& failing) {
 bool is_due_to(Experiments& experiments, const GroupMember& member, const Trigger& trigger, FailingTrial& failing) {
   // Each look at a hang costs a timeout.
   const bool is_hang = failing.kind() == FindingKind::timeout;
+  experiments.charge_to(&member.group->time_restarting);
   if (!all_hold(is_hang && member.entries.empty() ? essential(trigger) : trigger, failing.problem()) ||
       !member.group->shows_with(experiments, member.diagnosis, failing.trial.algorithm))
     return false;
@@ -87,7 +88,7 @@ const GroupMember* nearest_if_over_budget(const Backend& backend, const std::deq
   const GroupMember* nearest = nullptr;
   for (const GroupMember& member : members) {
     // A failure that was not looked into must never pass as a known one.
-    if (!may_be_fault_of(member, failing) || !member.entries.empty()) continue;
+    if (!may_be_fault_of(member, failing) || member.diagnosis.finding.known_reason) continue;
     --diagnoses_left;
     if (nearest == nullptr || unmet(member) < unmet(*nearest)) nearest = &member;
   }

@@ -12,6 +12,7 @@ constexpr int most_stalls = 2;
 /// High, since cases that are left out make a run differ from its shards.
 constexpr int64_t most_crashes_of_one_fault = 200;
 constexpr int64_t most_hangs_of_one_fault = 3;
+constexpr int64_t most_losses_when_cut_short = 5;
 
 Verdict Triage::add(TrialRunner& device, SlotFailure failure, EarlierFailures& earlier) {
   const GroupMember* member = place(device, std::move(failure), &earlier);
@@ -30,6 +31,7 @@ const GroupMember* Triage::place(TrialRunner& device, SlotFailure failure, Earli
   // A trial that asked for every algorithm goes on with the one that failed.
   if (seen.trial.algorithm == every_algorithm && !seen.outcome.algorithm.name.empty())
     seen.trial.algorithm = seen.outcome.algorithm.name;
+  if (const GroupMember* known = groups_.add_if_recognised(seen, origin, device)) return known;
   Experiments experiments(device, domain_);
   const std::deque<GroupMember>& members = groups_.members();
   const auto try_match = [&] {
@@ -50,19 +52,17 @@ const GroupMember* Triage::place(TrialRunner& device, SlotFailure failure, Earli
     if (match.member != nullptr) return match.member;
 
     on_diagnosis_(op, match.remaining.kind());
+    experiments.charge_to(nullptr);
     Diagnosis diagnosis = diagnose(experiments, match.remaining, origin.as_given);
     if (!diagnosis.recurs && match.remaining.kind() == FindingKind::timeout && ++stalls_ <= most_stalls) return nullptr;
     const bool follows_all = earlier == nullptr || earlier->has_given_all(op, origin.slot);
     return &groups_.add(experiments, std::move(diagnosis), origin, follows_all);
   } catch (const Interrupted&) {
     // What was seen is worth keeping, shrunk or not.
-    groups_.add_group({.finding = {.kind = seen.kind(),
-                                   .trial = seen.trial,
-                                   .message = seen.failure().message + " (interrupted before it was shrunk)",
-                                   .original = seen.problem(),
-                                   .found_at = origin.index,
-                                   .occurrences = earlier != nullptr ? 1 : 0}},
-                      device);
+    Diagnosis diagnosis = undiagnosed(seen, origin.index);
+    diagnosis.finding.message += " (interrupted before it was shrunk)";
+    diagnosis.finding.occurrences = earlier != nullptr ? 1 : 0;
+    groups_.add_group(diagnosis, device);
     throw;
   }
 }
@@ -75,6 +75,8 @@ void Triage::avoid_if_costly(const FaultGroup& group, const Backend& backend) {
   const bool is_hang = finding.kind == FindingKind::timeout;
   const bool is_costly =
       is_hang || (loses_worker && (finding.occurrences >= most_crashes_of_one_fault || !restarts_are_cheap(backend)));
+  // Its needs may be too few, and then far more cases would be left out than have the fault.
+  if (group.diagnosis.was_cut_short && finding.occurrences < most_losses_when_cut_short) return;
   // With every algorithm asked for, the others still have to be judged.
   if (!is_costly || group.diagnosis.open_trial.algorithm != preferred_algorithm) return;
   // If it still happens, its needs were too narrow.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "properties/diagnose/evidence.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/run/trial_runner.hpp"
 #include "properties/strategy.hpp"
@@ -28,17 +29,23 @@ void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   const auto run_probe = [&](const Case& problem, Probe probe, Outcome& into) {
     auto judgement = run_large_probe(backend_.arena(), problem, {probe, trial.data_seed, accumulator}, algorithm,
                                      [&] { return call(trial.concurrent, into); });
-    if (judgement && judgement->kind)
+    if (judgement && judgement->kind) {
       into.failure = Failure{*judgement->kind, judgement->message, backend_.recent_output()};
+      into.failure->sample = sample_output(backend_.arena().view(output_role(problem.op)), probe, judgement->wrong);
+    }
     return judgement;
   };
   outcome.check = Check::sampled;
   const std::optional<LargeJudgement> rounding = run_probe(trial.problem, Probe::rounding, outcome);
-  if (rounding) outcome.errors = rounding->errors;
+  if (rounding) {
+    outcome.errors = rounding->errors;
+    outcome.output_rounding = rounding->output_rounding;
+  }
   const std::optional<Case> variant = strategy_of(trial.problem.op).projecting.exact_variant(trial.problem);
   if (!variant) outcome.check = Check::projected;
   // A transform in narrow arithmetic does not come near enough to the integers.
-  const bool is_narrow = size_of(accumulator) <= 2 || algorithm.input_rounding != InputRounding::none;
+  const bool is_narrow = size_of(accumulator) <= 2 || algorithm.input_rounding != InputRounding::none ||
+                         (algorithm.winograd && algorithm.winograd->dtype);
   const bool is_gross = outcome.failure && outcome.failure->kind != FindingKind::precision;
   if (!rounding || is_gross || !variant || (algorithm.kind != AlgorithmClass::direct && is_narrow)) return;
 

@@ -16,6 +16,9 @@ struct LargeJudgement {
   ErrorMeasures errors;
   /// False if it could not vouch for every element.
   bool covers_all = true;
+  std::optional<OutputRounding> output_rounding;
+  /// The element that the message names, if it names one.
+  Dims wrong;
 };
 
 /// Whether a case is judged by these checks, and not in full.

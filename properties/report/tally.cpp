@@ -29,6 +29,7 @@ void count_slot(AccuracyReport& report, const SlotResult& slot) {
     ++row.counts[result.verdict];
     ++row.checks[std::string(name_of(result.check))];
     if (!result.route.empty()) ++row.routes[result.route];
+    row.output_rounding = std::max(row.output_rounding, result.output_rounding);
     if (result.errors) row.errors.push_back(*result.errors);
   }
 }

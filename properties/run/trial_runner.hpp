@@ -18,6 +18,13 @@ struct History {
   }
 };
 
+/// Some elements of an output that is too large to keep.
+struct OutputSample {
+  Probe probe = Probe::rounding;
+  std::vector<int64_t> indices;
+  Values got;
+};
+
 struct Failure {
   FindingKind kind = FindingKind::wrong_result;
   std::string message;
@@ -30,6 +37,8 @@ struct Failure {
   /// The probes that the plan had passed before.
   std::vector<Probe> passed_probes;
   History history;
+  /// For a large case, in place of `judge` and `got`.
+  std::optional<OutputSample> sample;
 };
 
 /// What became of one trial on one algorithm.
@@ -42,6 +51,11 @@ struct Outcome {
   /// The worst over the probes that round.
   std::optional<ErrorMeasures> errors;
   Check check = Check::full;
+  std::optional<OutputRounding> output_rounding;
+  /// If it passed by the arithmetic that it declares, but not by the one that its library promises: how it failed that.
+  std::optional<Failure> broken_promise;
+  /// What the backend said of its plan: a JSON object, or empty.
+  std::string plan;
 };
 
 struct TrialRun {
@@ -114,6 +128,7 @@ class TrialRunner {
   [[nodiscard]] History history() const { return {log_, log_->empty() ? 0 : log_->size() - 1}; }
   [[nodiscard]] std::vector<Outcome> with_history(std::vector<Outcome> outcomes) const;
   void run_probes(const Trial& trial, Judges& judges, Outcome& outcome);
+  void hold_to_promise(const Trial& trial, Judges& judges, Outcome& outcome);
   void run_large_probes(const Trial& trial, Outcome& outcome);
   [[nodiscard]] std::optional<std::string> exceeds_memory(const Case& problem, bool as_large) const;
   /// Runs what is in the arena. False, with the outcome's refusal or failure set, unless the call went well.
@@ -127,7 +142,7 @@ class TrialRunner {
   /// Only ever added to, or replaced, as a History may refer to it.
   std::shared_ptr<std::vector<Trial>> log_ = std::make_shared<std::vector<Trial>>();
   std::vector<Algorithm> offered_;
-  std::string route_;
+  Reply prepared_;
   /// If set, in place of the backend's `run`.
   std::function<Reply()> run_;
 };

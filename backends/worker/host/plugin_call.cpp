@@ -45,7 +45,7 @@ void PluginCall::point_to(const Fft& fft) {
   std::ranges::copy(fft.axes, std::begin(fft_.axes));
 }
 
-PluginCall::PluginCall(const Json& request, std::byte* arena, Memory memory)
+PluginCall::PluginCall(const Json& request, CallMemory* memory, Memory kind)
     : case_json_(to_text(request.at("case"))), algorithm_(request.at("algorithm").get<std::string>()) {
   const Case problem = case_from_json(request.at("case"));
   call_.op = static_cast<kerncheck_op>(problem.op);
@@ -54,26 +54,29 @@ PluginCall::PluginCall(const Json& request, std::byte* arena, Memory memory)
   std::visit([this](const auto& parameters) { point_to(parameters); }, problem.parameters);
 
   const ByRole<const DLTensor**> slots{{&call_.x, &call_.w, &call_.y, &call_.bias}};
-  for (const Role role : roles_of(problem)) {
+  const std::vector<Role> roles = roles_of(problem);
+  std::vector<CallMemory::Extent> extents;
+  for (const Role role : roles) {
     const Json& entry = request.at("tensors").at(std::string(name_of(role)));
     const DType dtype = dtype_of(problem, role);
     Tensor& tensor = tensors_[role];
     tensor.shape = shape_of(problem, role);
     tensor.strides = strides_of(problem, role);
-    std::byte* data = nullptr;
-    if (arena != nullptr) {
+    if (memory != nullptr) {
       const int64_t bytes = spanned_elements(tensor.shape, tensor.strides) * size_of(dtype);
-      const int64_t last_place = request.at("arena_bytes").get<int64_t>() - bytes;
-      data = arena + read_integer(entry.at("byte_offset"), "byte_offset", 0, last_place);
+      const int64_t begin = read_integer(entry.at("byte_offset"), "byte_offset", 0, memory->arena_bytes() - bytes);
+      extents.push_back({begin, begin + bytes});
     }
-    tensor.descriptor = {.data = data,
-                         .device = {memory == Memory::cuda ? kDLCUDA : kDLCPU, 0},
+    tensor.descriptor = {.device = {kind == Memory::cuda ? kDLCUDA : kDLCPU, 0},
                          .ndim = static_cast<int>(tensor.shape.size()),
                          .dtype = {row_of(dtype).dlpack_code, static_cast<uint8_t>(8 * size_of(dtype)), 1},
                          .shape = tensor.shape.data(),
                          .strides = tensor.strides.data()};
     *slots[role] = &tensor.descriptor;
   }
+  if (memory == nullptr) return;
+  const std::vector<std::byte*> addresses = memory->place(extents);
+  for (size_t i = 0; i < roles.size(); ++i) tensors_[roles[i]].descriptor.data = addresses[i];
 }
 
 }  // namespace kerncheck
