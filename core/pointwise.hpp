@@ -20,6 +20,8 @@ struct PointwiseRow {
   /// The largest |f|.
   double bound = HUGE_VAL;
   std::string_view spellings;
+  /// What a GPU's approximation may be off by: a share of the value, and an amount.
+  std::array<double, 2> approximation_error{};
   bool is_opt_in = false;
 
   /// Whether it flattens out, so that large arguments hide their errors.

@@ -2,7 +2,7 @@ kerncheck_library(properties
   SOURCES
     edit/case_edit.cpp edit/condition.cpp edit/stride_pattern.cpp
     judge/allowance.cpp judge/judge.cpp judge/probe_data.cpp judge/random_values.cpp judge/sum_of_products.cpp
-    judge/sum_rules.cpp judge/unitary_stages.cpp judge/winograd.cpp
+    judge/sum_rules.cpp judge/product_data.cpp judge/winograd.cpp
     coverage.cpp usual_method.cpp
     campaign.cpp corpus_replay.cpp
     run/devices.cpp run/earlier_failures.cpp run/generated_cases.cpp run/listed_cases.cpp run/slot_runner.cpp
@@ -18,7 +18,7 @@ kerncheck_library(properties
     diagnose/smaller_cases.cpp
     large/contraction.cpp large/large_probes.cpp large/large_run.cpp large/rows.cpp large/seeded_arena.cpp
     strategy.cpp
-    conv/conv_window.cpp conv/draw_conv.cpp conv/drawing.cpp conv/explaining.cpp conv/large_conv.cpp conv/shrinking.cpp
-    fft/drawing.cpp fft/explaining.cpp fft/large_fft.cpp fft/shrinking.cpp
+    conv/conv_window.cpp conv/draw_conv.cpp conv/drawing.cpp conv/explaining.cpp conv/judging.cpp conv/large_conv.cpp conv/shrinking.cpp
+    fft/drawing.cpp fft/explaining.cpp fft/judging.cpp fft/large_fft.cpp fft/shrinking.cpp
   USES kerncheck::reference kerncheck::backend kerncheck::suites rapidcheck)
 set_source_files_properties(large/rows.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math")

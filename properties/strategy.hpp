@@ -6,7 +6,8 @@
 #include "ops/trial.hpp"
 #include "properties/edit/case_edit.hpp"
 
-// How the cases of one op family are drawn, shrunk, projected and explained. Each family has a folder beside this file.
+// How the cases of one op family are drawn, judged, shrunk, projected and explained. Each family has a folder beside
+// this file.
 namespace kerncheck {
 
 enum class Factor;
@@ -19,6 +20,7 @@ struct Algorithm;
 struct CoverageRow;
 struct DataPlan;
 struct DrawRequest;
+struct ErrorModel;
 struct Hypothesis;
 struct LargeJudgement;
 struct LongAxis;
@@ -96,6 +98,7 @@ struct Strategy {
   const ShrinkStrategy& shrinking;
   const ProjectStrategy& projecting;
   const ExplainStrategy& explaining;
+  const ErrorModel& errors;
 };
 
 const Strategy& strategy_of(FamilyId family);

@@ -226,32 +226,13 @@ std::vector<ProductSum> product_sums(const Case& problem, const Operands& operan
                  : sum_each_element<Sum<double, false>>(problem, operands);
 }
 
-Epilogue::Epilogue(const Case& problem, const Operands& operands)
-    : conv_(problem.conv()),
-      old_(operands[output_role(problem.op)]),
-      bias_(operands[Role::bias]),
-      elements_per_channel_(packed_strides(shape_of(problem, Role::y))[1]),
-      chain_(pointwise_chain(problem)) {}
-
-WideScalar Epilogue::scaled_old(int64_t index) const { return conv_.beta == 0.0 ? 0 : scaled(conv_.beta, old_[index]); }
-
-WideScalar Epilogue::bias(int64_t index) const {
-  return conv_.bias ? WideScalar(bias_[index / elements_per_channel_ % std::ssize(bias_)]) : 0;
-}
-
-WideScalar Epilogue::apply(int64_t index, WideScalar product) const {
-  WideScalar value = scaled(conv_.alpha, product) + scaled_old(index) + bias(index);
-  for (const Pointwise function : chain_) value = row_of(function).value(value.real());
-  return value;
+Blend conv_blend(const Case& problem) {
+  const Conv& conv = problem.conv();
+  return {conv.alpha, conv.beta, conv.bias ? std::optional<size_t>(1) : std::nullopt};
 }
 
 std::vector<WideScalar> convolution(const Case& problem, const Operands& operands) {
-  const Epilogue epilogue(problem, operands);
-  std::vector<WideScalar> output;
-  for (const ProductSum& product : product_sums(problem, operands)) {
-    output.push_back(epilogue.apply(std::ssize(output), product.sum));
-  }
-  return output;
+  return Epilogue(problem, conv_blend(problem), operands).apply(product_sums(problem, operands));
 }
 
 }  // namespace kerncheck::reference

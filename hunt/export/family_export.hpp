@@ -40,7 +40,6 @@ struct FamilyExport {
   Framework numpy;
   Framework torch;
   Framework julia;
-  Allowances (*allowances)(const Judge& judge, const Algorithm& algorithm);
   /// For an output whose allowance says that a NaN may spoil it.
   NonFiniteRule spoiled;
   /// Whether a large case is run on the exact probe too.

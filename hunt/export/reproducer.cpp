@@ -33,7 +33,7 @@ double rounded_up(double value) {
 Expectation expectation_of(const Judge& judge, const Algorithm& algorithm) {
   const Case& problem = judge.problem();
   const FamilyExport& family = export_of(problem.op);
-  const Allowances allowances = family.allowances(judge, algorithm);
+  const Allowances allowances = error_model_of(problem.op).allowances(judge, algorithm, {});
   const DType dtype = dtype_of(problem, output_role(problem.op));
   const double share = is_integer(dtype) ? 0 : unit_roundoff(dtype);
   const double least = is_integer(dtype) ? 0.5 : smallest_normal(dtype);

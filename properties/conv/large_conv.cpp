@@ -10,9 +10,11 @@
 #include "properties/conv/strategy.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/judge/probe_data.hpp"
+#include "properties/judge/sum_of_products.hpp"
 #include "properties/large/contraction.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/large/seeded_arena.hpp"
+#include "reference/convolution.hpp"
 #include "reference/evaluate.hpp"
 
 namespace kerncheck {
@@ -103,7 +105,7 @@ class ConvProjection {
 class ProjectionSearch {
  public:
   ProjectionSearch(const Case& problem, const Algorithm& algorithm, uint64_t key) : algorithm_(algorithm), key_(key) {
-    snap_.grid = scalar_grid(problem.conv());
+    snap_.grid = scalar_grid(reference::conv_blend(problem));
     // Anything nearer is taken for the integer. A transform's errors are far smaller, and one lost term is far larger.
     if (algorithm.kind != AlgorithmClass::direct) snap_.slack = snap_.grid / 4;
   }
@@ -164,7 +166,8 @@ Case linear_and_exact(Case problem) {
   conv.activation = Activation::none;
   const bool is_clipped = output == DType::u8 && (conv.alpha.real() < 0 || conv.beta.real() < 0);
   const double coarsest = is_integer(output) ? 1 : precision_bits(output) < precision_bits(DType::f32) ? 0.5 : 0x1p-6;
-  if (scalar_grid(conv) >= coarsest && !is_clipped && std::max(modulus(conv.alpha), modulus(conv.beta)) <= 4)
+  if (scalar_grid(reference::conv_blend(problem)) >= coarsest && !is_clipped &&
+      std::max(modulus(conv.alpha), modulus(conv.beta)) <= 4)
     return problem;
   if (conv.alpha != 1.0) conv.alpha = 2;
   if (conv.beta != 0.0 && conv.beta != 1.0) conv.beta = 2;

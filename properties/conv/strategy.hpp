@@ -8,5 +8,6 @@ extern const DrawStrategy& conv_drawing;
 extern const ShrinkStrategy& conv_shrinking;
 extern const ProjectStrategy& conv_projecting;
 extern const ExplainStrategy& conv_explaining;
+extern const ErrorModel& conv_errors;
 
 }  // namespace kerncheck

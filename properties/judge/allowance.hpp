@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "properties/judge/judge.hpp"
+#include "properties/judge/probe_data.hpp"
+#include "properties/strategy.hpp"
 
 // The errors that an algorithm's declaration permits. docs/judge.md derives every formula here.
 namespace kerncheck {
@@ -27,9 +29,25 @@ DType arithmetic_of(const Algorithm& algorithm, const Case& problem);
 /// 0 if the inputs are not rounded.
 double input_roundoff(const Algorithm& algorithm);
 
-/// `tile_phase` is where in a Winograd tile the first output lies. Without it, each is taken to lie in the worst place.
-Allowances conv_allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase = {});
-Allowances fft_allowances(const Judge& judge, const Algorithm& algorithm);
+/// The data on which a family's cases are judged, their right answers, and the errors that those may have.
+struct ErrorModel {
+  /// Whether the probe can tell anything about the case.
+  virtual bool takes_probe(const Case& problem, Probe probe, DType accumulator) const = 0;
+  /// For a projection, the exact probe also keeps every output exact in its own type.
+  virtual DataPlan data_plan(const Case& problem, const ProbeOrder& order, bool for_projection) const = 0;
+  /// Changes random inputs as the plan and the probe ask.
+  virtual void finish_data(const Case& problem, const ProbeOrder& order, const DataPlan& plan,
+                           Operands& inputs) const = 0;
+  /// With `is_known`, the exact values are not wanted.
+  virtual Answer answer(const Case& problem, const Operands& inputs, bool is_known) const = 0;
+  /// `tile_phase` is where in a Winograd tile the first output lies. Without it, each is taken to lie in the worst
+  /// place.
+  virtual Allowances allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase) const = 0;
+  /// Whether a kernel that did nothing would be right nearly everywhere.
+  virtual bool proves_little(const Judge& /*judge*/) const { return false; }
+};
+
+inline const ErrorModel& error_model_of(Op op) { return strategy_of(op).errors; }
 
 inline double squared_size(Scalar value) { return value.real() * value.real() + value.imag() * value.imag(); }
 

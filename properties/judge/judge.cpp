@@ -5,7 +5,6 @@
 
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
-#include "reference/fft.hpp"
 
 namespace kerncheck {
 namespace {
@@ -70,22 +69,16 @@ void keep_worst(ErrorMeasures& worst, const ErrorMeasures& errors) {
 double last_place(DType dtype, double size) { return OutputRule(dtype, 0).last_place(size); }
 
 Judge::Judge(Case problem, Operands inputs, Probe probe, const std::optional<Values>& expected)
-    : problem_(std::move(problem)), inputs_(std::move(inputs)), probe_(probe) {
-  if (is_conv(problem_.op)) {
-    sums_ = reference::product_sums(problem_, inputs_);
-    const reference::Epilogue epilogue(problem_, inputs_);
-    exact_.reserve(sums_.size());
-    for (const reference::ProductSum& product : sums_)
-      exact_.push_back(epilogue.apply(std::ssize(exact_), product.sum));
-  } else if (!expected) {
-    exact_ = reference::fft(problem_, inputs_[Role::x]);
-  }
-  if (expected) exact_.assign(expected->begin(), expected->end());
+    : problem_(std::move(problem)),
+      inputs_(std::move(inputs)),
+      probe_(probe),
+      answer_(error_model_of(problem_.op).answer(problem_, inputs_, expected.has_value())) {
+  if (expected) answer_.exact.assign(expected->begin(), expected->end());
 }
 
 Judgement Judge::judge(const Values& got, const Algorithm& algorithm) const {
   Judgement judgement = algorithm.winograd ? compare_at_best_phase(got, algorithm) : compare(got, algorithm);
-  if (!judgement.is_gross || !is_conv(problem_.op) || (probe_ != Probe::rounding && probe_ != Probe::same_sign))
+  if (!judgement.is_gross || sums().empty() || (probe_ != Probe::rounding && probe_ != Probe::same_sign))
     return judgement;
   // A long sum that is kept in its 16-bit input type drifts far, though no term is wrong.
   Algorithm narrow = algorithm;
@@ -111,31 +104,29 @@ Judgement Judge::compare_at_best_phase(const Values& got, const Algorithm& algor
 }
 
 Judgement Judge::compare(const Values& got, const Algorithm& algorithm, const Dims& tile_phase) const {
-  const Allowances allowances =
-      is_conv(problem_.op) ? conv_allowances(*this, algorithm, tile_phase) : fft_allowances(*this, algorithm);
+  const Allowances allowances = error_model_of(problem_.op).allowances(*this, algorithm, tile_phase);
   const OutputRule rule(dtype_of(problem_, output_role(problem_.op)), allowances.roundoff);
   double exact_squares = 0;
-  for (const WideScalar& exact : exact_) {
+  for (const WideScalar& exact : answer_.exact) {
     const Scalar value(rule.in_range(exact));
     if (is_finite(value)) exact_squares += squared_size(value);
   }
-  const double count = std::max(1.0, static_cast<double>(exact_.size()));
+  const double count = std::max(1.0, static_cast<double>(answer_.exact.size()));
   const double exact_rms = std::sqrt(exact_squares / count);
 
   Judgement judgement;
   double error_squares = 0;
   double excess_squares = 0;
-  for (int64_t i = 0; i < std::ssize(exact_); ++i) {
+  for (int64_t i = 0; i < std::ssize(answer_.exact); ++i) {
     const Allowance& allowance = allowances.of_element[i];
-    const WideScalar exact = rule.in_range(exact_[i]);
+    const WideScalar exact = rule.in_range(answer_.exact[i]);
     const double size = modulus(Scalar(exact));
     double error = modulus(Scalar(WideScalar(got[i]) - exact));
     double score = 0;
     if (!std::isfinite(error)) {
-      const bool is_right =
-          is_finite(got[i])
-              ? allowance.may_be_spoiled && (!is_conv(problem_.op) || !algorithm.propagates_nan)
-              : allowance.may_be_spoiled || !std::isfinite(size) || rule.is_correctly_rounded(got[i], exact);
+      const bool is_right = is_finite(got[i]) ? allowance.may_lose_nan
+                                              : allowance.may_be_spoiled || !std::isfinite(size) ||
+                                                    rule.is_correctly_rounded(got[i], exact);
       error = score = is_right ? 0 : HUGE_VAL;
     } else if (error > 0) {
       error_squares += error * error;
@@ -174,10 +165,11 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm, const Di
     judgement.errors.score = std::max(judgement.errors.score, rms_score);
   }
   // Which outputs of a transform a NaN reaches depends on the algorithm, but it cannot vanish.
-  const auto spoiled = std::ranges::find_if(exact_, [](const WideScalar& exact) { return !is_finite(Scalar(exact)); });
-  if (algorithm.propagates_nan && judgement.passed() && spoiled != exact_.end() &&
+  const auto spoiled =
+      std::ranges::find_if(answer_.exact, [](const WideScalar& exact) { return !is_finite(Scalar(exact)); });
+  if (algorithm.propagates_nan && judgement.passed() && spoiled != answer_.exact.end() &&
       std::ranges::all_of(got, is_finite)) {
-    const int64_t first = spoiled - exact_.begin();
+    const int64_t first = spoiled - answer_.exact.begin();
     return {.wrong = {first}, .worst = first, .is_gross = true, .errors = {.score = HUGE_VAL}};
   }
   return judgement;
@@ -186,21 +178,10 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm, const Di
 Values Judge::want() const {
   const DType dtype = dtype_of(problem_, output_role(problem_.op));
   Values values;
-  for (const WideScalar& exact : exact_) values.push_back(round_to(dtype, exact));
+  for (const WideScalar& exact : answer_.exact) values.push_back(round_to(dtype, exact));
   return values;
 }
 
-bool Judge::proves_little() const {
-  if (!is_conv(problem_.op) || problem_.conv().alpha == 0.0) return false;
-  const bool is_unsigned = dtype_of(problem_, output_role(problem_.op)) == DType::u8;
-  int64_t summed = 0;
-  int64_t nonzero = 0;
-  for (size_t i = 0; i < sums_.size(); ++i) {
-    if (sums_[i].terms == 0) continue;
-    ++summed;
-    if (is_unsigned ? exact_[i].real() > 0.5 : exact_[i] != 0.0L) ++nonzero;
-  }
-  return 5 * nonzero < summed;
-}
+bool Judge::proves_little() const { return error_model_of(problem_.op).proves_little(*this); }
 
 }  // namespace kerncheck

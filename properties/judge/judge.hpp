@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference/convolution.hpp"
+#include "reference/epilogue.hpp"
 #include "reports/records/report.hpp"
 
 // Whether an output is right. docs/judge.md derives the limits.
@@ -35,6 +35,8 @@ struct Allowance {
   double gross = 0;
   /// Whether a NaN or infinity elsewhere in the input may reach it.
   bool may_be_spoiled = false;
+  /// Whether it may be finite where the answer is not.
+  bool may_lose_nan = false;
   /// Bounds that are taken off an error before it is scored: that of an approximate function, and that of the
   /// roundings to the output's type before the last, which only `each_step` is granted.
   double approximation = 0;
@@ -43,6 +45,12 @@ struct Allowance {
   [[nodiscard]] double granted(OutputRounding rounding) const {
     return approximation + (rounding == OutputRounding::each_step ? step_roundings : 0);
   }
+};
+
+struct Answer {
+  std::vector<WideScalar> exact;
+  /// For an op that sums products.
+  std::vector<reference::ProductSum> sums;
 };
 
 /// The right answer for one case and one set of inputs.
@@ -56,9 +64,8 @@ class Judge {
   [[nodiscard]] const Case& problem() const { return problem_; }
   [[nodiscard]] const Operands& inputs() const { return inputs_; }
   [[nodiscard]] Probe probe() const { return probe_; }
-  [[nodiscard]] const std::vector<WideScalar>& exact() const { return exact_; }
-  /// For a convolution.
-  [[nodiscard]] const std::vector<reference::ProductSum>& sums() const { return sums_; }
+  [[nodiscard]] const std::vector<WideScalar>& exact() const { return answer_.exact; }
+  [[nodiscard]] const std::vector<reference::ProductSum>& sums() const { return answer_.sums; }
   /// The answer as the output's dtype holds it.
   [[nodiscard]] Values want() const;
   /// Whether most outputs that have products to sum are 0, as they would be from a kernel that did nothing.
@@ -71,8 +78,7 @@ class Judge {
   Case problem_;
   Operands inputs_;
   Probe probe_;
-  std::vector<reference::ProductSum> sums_;
-  std::vector<WideScalar> exact_;
+  Answer answer_;
 };
 
 }  // namespace kerncheck

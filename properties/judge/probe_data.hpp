@@ -32,13 +32,15 @@ struct DataPlan {
   double density = 1;
 };
 
-/// For a projection, the exact probe also keeps every output exact in its own type.
 DataPlan data_plan(const Case& problem, const ProbeOrder& order, bool for_projection);
 uint64_t data_key(const ProbeOrder& order);
 
-/// Where c2r's half spectrum holds both an element and its mirror image, which must be conjugates, calls
-/// `visit(the later's offset, the earlier's)`, by `steps`. An element may be its own image.
-void for_each_mirror_pair(const Case& problem, const Dims& steps, const std::function<void(int64_t, int64_t)>& visit);
+/// Multiplies one tensor by a large power of two and divides the other by it, if both types have the range. That
+/// changes no rounding, so only a kernel with a threshold, or with an f16 on its way, can tell.
+void scale_apart(const Case& problem, uint64_t seed, const std::array<Role, 2>& roles, DataPlan& plan);
+
+/// Whether one element of the input can be a NaN, and the output can show it.
+bool can_hold_nan(const Case& problem, Role role);
 
 /// Whether the probe can tell anything about the case.
 bool probe_applies(const Case& problem, Probe probe, DType accumulator);
@@ -47,8 +49,5 @@ Operands probe_data(const Case& problem, const ProbeOrder& order);
 
 /// Finite values for the output that are not 0, to show whether a kernel reads or skips it.
 Values finite_old_output(const Case& problem);
-
-/// The largest power of two, at most 1, of which alpha and beta are multiples. 0 if they need more than a few bits.
-double scalar_grid(const Conv& conv);
 
 }  // namespace kerncheck

@@ -1,10 +1,10 @@
-// The error model of a sum of products: which of the rules in sum_rules.hpp apply, and to what magnitudes.
+// Which of the rules in sum_rules.hpp apply, and to what magnitudes.
+
+#include "properties/judge/sum_of_products.hpp"
 
 #include <algorithm>
 
 #include "ops/geometry.hpp"
-#include "properties/judge/allowance.hpp"
-#include "properties/judge/probe_data.hpp"
 #include "properties/judge/sum_rules.hpp"
 #include "properties/judge/winograd.hpp"
 
@@ -13,8 +13,6 @@ namespace {
 
 /// For a transform that is not named. Winograd F(4x4, 3x3) scores 50 on the rule for direct sums.
 constexpr double transform_factor = 16;
-/// What PTX allows tanh.approx, the coarsest of the approximations.
-constexpr double approximation_error = 0x1p-11;
 
 double finite_or_zero(double value) { return std::isfinite(value) ? value : 0; }
 
@@ -23,8 +21,7 @@ double products_size(const reference::ProductSum& product) {
 }
 
 /// A transform spreads its errors over the whole tensor, also from products that no output keeps.
-double tensor_scale(const Judge& judge, const Algorithm& algorithm) {
-  const auto terms = static_cast<double>(longest_sum(judge.problem()));
+double tensor_scale(const Judge& judge, double terms, const Algorithm& algorithm) {
   double scale = std::sqrt(terms) / 2;
   double drift = terms;
   for (const Role role : factor_roles(judge.problem().op)) {
@@ -43,8 +40,7 @@ double tensor_scale(const Judge& judge, const Algorithm& algorithm) {
 }
 
 /// A Winograd kernel sums over the channels, and through a tile on the way in and on the way out.
-double transform_additions(const Case& problem, const std::optional<Winograd>& winograd) {
-  auto additions = static_cast<double>(longest_sum(problem));
+double transform_additions(double additions, const std::optional<Winograd>& winograd) {
   if (!winograd) return additions;
   additions /= static_cast<double>(element_count(winograd->taps));
   for (size_t a = 0; a < winograd->taps.size(); ++a)
@@ -59,16 +55,18 @@ bool may_have_equal_terms(const Judge& judge) {
          });
 }
 
-class SumOfProducts {
+class ElementAllowances {
  public:
-  SumOfProducts(const Judge& judge, const Algorithm& algorithm, const Allowances& allowances, const Dims& tile_phase)
+  ElementAllowances(const Judge& judge, const ProductForm& form, const Algorithm& algorithm,
+                    const Allowances& allowances, const Dims& tile_phase)
       : judge_(judge),
         algorithm_(algorithm),
-        conv_(judge.problem().conv()),
-        epilogue_(judge.problem(), judge.inputs()),
+        blend_(form.blend),
+        epilogue_(judge.problem(), blend_, judge.inputs()),
+        chain_(pointwise_chain(judge.problem())),
         output_(dtype_of(judge.problem(), output_role(judge.problem().op))),
         is_direct_(algorithm.kind == AlgorithmClass::direct),
-        squashes_(conv_.activation == Activation::sigmoid || conv_.activation == Activation::tanh),
+        squashes_(saturates(judge.problem())),
         has_whole_numbers_(judge.probe() == Probe::exact || judge.probe() == Probe::non_finite),
         has_narrow_output_(!is_integer(output_) && unit_roundoff(output_) > allowances.roundoff) {
     const Case& problem = judge.problem();
@@ -76,15 +74,21 @@ class SumOfProducts {
     arithmetic_ = {.roundoff = allowances.roundoff,
                    .storage_roundoff =
                        input_roundoff(algorithm) + (winograd && winograd->dtype ? unit_roundoff(*winograd->dtype) : 0),
-                   .floor = (squashes_ ? allowances.roundoff : 0) + allowances.least,
+                   .floor = allowances.least,
                    .exact_below = std::ldexp(1.0, precision_bits(arithmetic_of(algorithm, problem))),
                    .truncates = algorithm.truncates,
                    .has_equal_terms = may_have_equal_terms(judge),
-                   .alpha = modulus(conv_.alpha),
-                   .grid = scalar_grid(conv_)};
+                   .alpha = modulus(blend_.alpha),
+                   .grid = scalar_grid(blend_)};
+    for (const Pointwise function : chain_) {
+      slope_ *= row_of(function).slope;
+      evaluation_error_ += row_of(function).evaluation_error * allowances.roundoff;
+    }
+    arithmetic_.floor += evaluation_error_;
     if (is_direct_) return;
-    tensor_size_ = arithmetic_.alpha * tensor_scale(judge, algorithm);
-    transform_additions_ = transform_additions(problem, winograd);
+    const auto terms = static_cast<double>(form.longest_sum);
+    tensor_size_ = arithmetic_.alpha * tensor_scale(judge, terms, algorithm);
+    transform_additions_ = transform_additions(terms, winograd);
     if (winograd)
       amplification_ = winograd_amplification(*winograd, shape_of(problem, output_role(problem.op)), tile_phase);
   }
@@ -96,6 +100,7 @@ class SumOfProducts {
     return {.unit = unit,
             .gross = gross_error(i, sum),
             .may_be_spoiled = judge_.probe() == Probe::non_finite && !keeps_nan_in_place,
+            .may_lose_nan = judge_.probe() == Probe::non_finite && !algorithm_.propagates_nan,
             .approximation = approximation(i),
             .step_roundings = has_narrow_output_ ? step_roundings(i, unit == 0) : 0};
   }
@@ -106,7 +111,7 @@ class SumOfProducts {
   [[nodiscard]] sum_rules::Sum magnitudes(int64_t i) const {
     const reference::ProductSum& product = judge_.sums()[i];
     const auto terms = static_cast<double>(product.terms);
-    const bool has_addends = conv_.beta != 0.0 || conv_.bias;
+    const bool has_addends = blend_.beta != 0.0 || blend_.bias_axis;
     return {
         .additions = is_direct_ ? terms : transform_additions_,
         .size = is_direct_ ? own_size(i) : tensor_size_ * (algorithm_.winograd ? amplification_[i] : transform_factor),
@@ -116,7 +121,7 @@ class SumOfProducts {
   }
 
   [[nodiscard]] double unit_of(const sum_rules::Sum& sum) const {
-    if (has_whole_numbers_ && is_direct_ && !squashes_ && sum_rules::is_exact(arithmetic_, sum)) return 0;
+    if (has_whole_numbers_ && is_direct_ && evaluation_error_ == 0 && sum_rules::is_exact(arithmetic_, sum)) return 0;
     const double unit = sum_rules::accumulation_error(arithmetic_, sum) + sum_rules::storage_error(arithmetic_, sum) +
                         arithmetic_.floor;
     // Honest errors can exceed a quarter of a step in 16 bits, and in a transform with narrow or large tiles.
@@ -135,30 +140,35 @@ class SumOfProducts {
   }
 
   [[nodiscard]] double approximation(int64_t i) const {
-    if (!squashes_ || !algorithm_.approximate_functions) return 0;
-    // sigmoid(x) is (1 + tanh(x / 2)) / 2.
-    const double size = conv_.activation == Activation::tanh ? modulus(Scalar(judge_.exact()[i])) : 0.5;
-    return finite_or_zero(approximation_error * size);
+    if (chain_.empty() || !algorithm_.approximate_functions) return 0;
+    const auto [share, amount] = row_of(chain_.back()).approximation_error;
+    return finite_or_zero(share * modulus(Scalar(judge_.exact()[i])) + amount);
   }
 
   [[nodiscard]] double step_roundings(int64_t i, bool is_exact) const {
-    sum_rules::Steps steps{
-        .alpha = conv_.alpha, .product = Scalar(judge_.sums()[i].sum), .is_followed = squashes_, .is_exact = is_exact};
-    if (conv_.beta != 0.0) steps.scaled_old = Scalar(epilogue_.scaled_old(i));
-    if (conv_.bias) steps.bias = Scalar(epilogue_.bias(i));
-    return (conv_.activation == Activation::sigmoid ? 0.25 : 1) * sum_rules::step_roundings(output_, steps);
+    sum_rules::Steps steps{.alpha = blend_.alpha,
+                           .product = Scalar(judge_.sums()[i].sum),
+                           .is_followed = evaluation_error_ > 0,
+                           .is_exact = is_exact};
+    if (blend_.beta != 0.0) steps.scaled_old = Scalar(epilogue_.scaled_old(i));
+    if (blend_.bias_axis) steps.bias = Scalar(epilogue_.bias(i));
+    return slope_ * sum_rules::step_roundings(output_, steps);
   }
 
   const Judge& judge_;
   const Algorithm& algorithm_;
-  const Conv& conv_;
+  reference::Blend blend_;
   reference::Epilogue epilogue_;
+  std::vector<Pointwise> chain_;
   DType output_;
   bool is_direct_;
   bool squashes_;
   bool has_whole_numbers_;
   bool has_narrow_output_;
   sum_rules::Arithmetic arithmetic_;
+  // Of the whole chain.
+  double slope_ = 1;
+  double evaluation_error_ = 0;
   // For a transform.
   double tensor_size_ = 0;
   double transform_additions_ = 0;
@@ -167,9 +177,15 @@ class SumOfProducts {
 
 }  // namespace
 
-Allowances conv_allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase) {
+Answer SumOfProducts::answer(const Case& problem, const Operands& inputs, bool /*is_known*/) const {
+  Answer answer{.sums = sums(problem, inputs)};
+  answer.exact = reference::Epilogue(problem, form_of(problem).blend, inputs).apply(answer.sums);
+  return answer;
+}
+
+Allowances SumOfProducts::allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase) const {
   Allowances allowances = allowances_in_arithmetic(algorithm, judge.problem());
-  const SumOfProducts model(judge, algorithm, allowances, tile_phase);
+  const ElementAllowances model(judge, form_of(judge.problem()), algorithm, allowances, tile_phase);
   allowances.of_element.reserve(judge.sums().size());
   for (int64_t i = 0; i < std::ssize(judge.sums()); ++i) allowances.of_element.push_back(model.allowance(i));
   return allowances;

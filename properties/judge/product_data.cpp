@@ -1,0 +1,182 @@
+// The data of each probe, for a sum of products.
+
+#include <algorithm>
+
+#include "ops/geometry.hpp"
+#include "properties/judge/sum_of_products.hpp"
+
+namespace kerncheck {
+namespace {
+
+/// Without hypot, whose last bit differs between libraries and could tip a choice of data.
+double rough_size(Scalar value) { return std::abs(value.real()) + std::abs(value.imag()); }
+
+/// Whether the products of a sum may all have one sign, so that it grows with their number and not with its root.
+bool sums_grow_linearly(const Case& problem) {
+  const auto roles = factor_roles(problem.op);
+  return std::ranges::all_of(roles, [&](Role role) {
+    return dtype_of(problem, role) == DType::u8 || is_broadcast(shape_of(problem, role), strides_of(problem, role));
+  });
+}
+
+/// Zeroes all but about the plan's density of a factor, keeping the first, last and tile-edge terms of each sum.
+void thin(const Case& problem, size_t unsummed_axis, Operands& operands, const DataPlan& plan, uint64_t key) {
+  const Role role = plan.thinned;
+  const Dims shape = shape_of(problem, role);
+  const std::vector<uint64_t> steps = counter_steps(problem, role);
+  for_each_element(shape, [&](int64_t index, const Dims& at) {
+    constexpr int64_t tile = 32;
+    uint64_t counter = key;
+    bool is_corner = true;
+    bool is_tile_edge = false;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      counter += steps[axis] * at[axis];
+      if (axis == unsummed_axis || steps[axis] == 0) continue;
+      is_corner = is_corner && (at[axis] == 0 || at[axis] == shape[axis] - 1);
+      is_tile_edge = is_tile_edge || (shape[axis] > tile && (at[axis] + 1) % tile <= 1);
+    }
+    const double chance = unit_interval(mix_bits(counter));
+    if (!is_corner && chance >= (is_tile_edge ? 8 : 1) * plan.density) operands[role][index] = 0;
+  });
+}
+
+DataPlan plan_with(const Case& problem, const std::array<Distribution, 2>& factors, const Distribution& addends) {
+  DataPlan plan{.distributions = {{addends, addends, addends, addends}}};
+  for (size_t i = 0; i < factors.size(); ++i) plan.distributions[factor_roles(problem.op)[i]] = factors[i];
+  return plan;
+}
+
+DataPlan exact_plan(const Case& problem, const ProductForm& form, DType accumulator, bool for_projection) {
+  const DType output = dtype_of(problem, output_role(problem.op));
+  const double terms = static_cast<double>(form.longest_sum) * (is_complex(output) ? 2 : 1);
+  const double grid = scalar_grid(form.blend);
+  const double gain = std::max(1.0, rough_size(form.blend.alpha) / (grid > 0 && !is_integer(output) ? grid : 1));
+  // A projection needs outputs that are neither clipped nor rounded, in millions of elements.
+  const bool is_signed = !for_projection || output != DType::u8;
+  const double deviations = for_projection ? 7 : 4;
+  // The number of terms of magnitude `size` whose sum nearly always stays exact in so many bits.
+  const auto terms_within = [&](int bits, double size) {
+    const double room = std::ldexp(1.0, bits) / (gain * size);
+    return sums_grow_linearly(problem) || !is_signed ? room * 2 / deviations : room * room / (deviations * deviations);
+  };
+  // Gauss's trick can make a partial sum four times the sum of the magnitudes.
+  const auto terms_always_exact = [&](double most) {
+    return std::ldexp(1.0, precision_bits(accumulator)) / (8 * gain * most * most);
+  };
+
+  // Where it costs no terms, the sums fit the narrowest float, so that only a gross error can show here.
+  const int preferred_bits = std::min(precision_bits(DType::bf16), precision_bits(output));
+  double most = saturates(problem) ? 1 : 3;
+  const auto mean_square = [&] { return (most + 1) * (2 * most + 1) / 6; };
+  while (most > 1 && terms > std::min(terms_within(preferred_bits, mean_square()), terms_always_exact(most))) --most;
+
+  const Distribution factor{true, most, is_signed};
+  DataPlan plan = plan_with(problem, {factor, factor}, {true, saturates(problem) ? 2.0 : 9.0, is_signed});
+  plan.density =
+      std::min(1.0, std::min(terms_within(precision_bits(output), 1), terms_always_exact(1)) / std::max(1.0, terms));
+  return plan;
+}
+
+/// The range for a typical output, where the output's type or activation has a say in it.
+std::pair<double, double> wanted_output_range(const Case& problem, DType accumulator) {
+  const DType output = real_type(dtype_of(problem, output_role(problem.op)));
+  if (saturates(problem)) return {0, 1};
+  if (size_of(output) == 1) return {32, 96};
+  if (output == DType::f16 || accumulator == DType::f16) return {0, 256};
+  return output == DType::i32 ? std::pair(0x1p10, 0x1p27) : std::pair(0.0, HUGE_VAL);
+}
+
+DataPlan rounding_plan(const Case& problem, const ProductForm& form, DType accumulator, bool is_signed) {
+  const std::array<Role, 2> roles = factor_roles(problem.op);
+  std::array<Distribution, 2> factors;
+  for (size_t i = 0; i < roles.size(); ++i) {
+    const DType dtype = dtype_of(problem, roles[i]);
+    factors[i] = {is_integer(dtype), is_integer(dtype) ? std::min(1000.0, highest_value(dtype)) : 1, is_signed};
+  }
+  const double terms = std::max(1.0, static_cast<double>(form.longest_sum));
+  const double growth = !is_signed || sums_grow_linearly(problem) ? terms / 4 : std::sqrt(terms) / 3;
+  const double alpha = form.blend.alpha == 0.0 ? 1 : std::clamp(rough_size(form.blend.alpha), 0x1p-6, 0x1p20);
+  const auto typical = [&] { return alpha * growth * factors[0].most * factors[1].most; };
+  const auto [lowest, highest] = wanted_output_range(problem, accumulator);
+  const auto room_to_halve = [](const Distribution& factor) { return factor.most / (factor.is_integral ? 1 : 0x1p-8); };
+  while (typical() > highest) {
+    Distribution& factor = *std::ranges::max_element(factors, {}, room_to_halve);
+    if (room_to_halve(factor) < 2) break;
+    factor.most = factor.is_integral ? std::floor(factor.most / 2) : factor.most / 2;
+  }
+  const auto room_to_double = [](const Distribution& factor) { return factor.is_integral ? 0 : 0x1p10 / factor.most; };
+  while (typical() < lowest) {
+    Distribution& factor = *std::ranges::max_element(factors, {}, room_to_double);
+    if (room_to_double(factor) < 2) break;
+    factor.most *= 2;
+  }
+
+  // As large as the products' sum, so that neither hides an error in the other.
+  const double addend = std::ldexp(1.0, std::ilogb(std::clamp(typical(), 1.0, std::max(1.0, highest))));
+  return plan_with(problem, factors, {is_integer(dtype_of(problem, output_role(problem.op))), addend, is_signed});
+}
+
+}  // namespace
+
+double scalar_grid(const reference::Blend& blend) {
+  constexpr int most_fraction_bits = 6;
+  for (int bits = 0; bits <= most_fraction_bits; ++bits) {
+    const auto is_on_grid = [&](double part) { return std::ldexp(part, bits) == std::floor(std::ldexp(part, bits)); };
+    if (std::ranges::all_of(std::array{blend.alpha.real(), blend.alpha.imag(), blend.beta.real(), blend.beta.imag()},
+                            is_on_grid)) {
+      return std::ldexp(1.0, -bits);
+    }
+  }
+  return 0;
+}
+
+bool saturates(const Case& problem) {
+  return std::ranges::any_of(pointwise_chain(problem), [](Pointwise function) { return row_of(function).saturates(); });
+}
+
+bool SumOfProducts::takes_probe(const Case& problem, Probe probe, DType accumulator) const {
+  const ProductForm form = form_of(problem);
+  if (probe == Probe::non_finite) return can_hold_nan(problem, form.unpadded) && form.blend.alpha != 0.0;
+  // Beyond this, an honest sum of same-sign terms stops growing.
+  return probe != Probe::same_sign || static_cast<double>(form.longest_sum) * unit_roundoff(accumulator) <= 1.0 / 16;
+}
+
+DataPlan SumOfProducts::data_plan(const Case& problem, const ProbeOrder& order, bool for_projection) const {
+  const ProductForm form = form_of(problem);
+  DataPlan plan = order.probe == Probe::exact || order.probe == Probe::non_finite
+                      ? exact_plan(problem, form, order.accumulator, for_projection)
+                      : rounding_plan(problem, form, order.accumulator, order.probe != Probe::same_sign);
+  plan.thinned = form.thinned;
+  if (!order.takes_any_scale) return plan;
+  scale_apart(problem, order.seed, factor_roles(problem.op), plan);
+  for (Distribution& distribution : plan.distributions.items) distribution.has_zeros = order.seed % 3 == 0;
+  return plan;
+}
+
+void SumOfProducts::finish_data(const Case& problem, const ProbeOrder& order, const DataPlan& plan,
+                                Operands& inputs) const {
+  const ProductForm form = form_of(problem);
+  if (plan.density < 1) thin(problem, form.unsummed_axis, inputs, plan, ~data_key(order));
+  if (order.probe != Probe::non_finite || !takes_probe(problem, order.probe, order.accumulator)) return;
+  Values& values = inputs[form.unpadded];
+  const uint64_t bits = mix_bits(data_key(order));
+  // Correct kernels disagree on what an infinity becomes under an activation or in complex arithmetic.
+  const bool takes_infinity =
+      pointwise_chain(problem).empty() && !is_complex(dtype_of(problem, output_role(problem.op)));
+  values[(bits >> 1U) % values.size()].real(takes_infinity && bits % 2 == 0 ? HUGE_VAL : NAN);
+}
+
+bool SumOfProducts::proves_little(const Judge& judge) const {
+  if (form_of(judge.problem()).blend.alpha == 0.0) return false;
+  const bool is_unsigned = dtype_of(judge.problem(), output_role(judge.problem().op)) == DType::u8;
+  int64_t summed = 0;
+  int64_t nonzero = 0;
+  for (size_t i = 0; i < judge.sums().size(); ++i) {
+    if (judge.sums()[i].terms == 0) continue;
+    ++summed;
+    if (is_unsigned ? judge.exact()[i].real() > 0.5 : judge.exact()[i] != 0.0L) ++nonzero;
+  }
+  return 5 * nonzero < summed;
+}
+
+}  // namespace kerncheck

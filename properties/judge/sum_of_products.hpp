@@ -1,0 +1,37 @@
+#pragma once
+
+#include "properties/judge/allowance.hpp"
+
+namespace kerncheck {
+
+/// What the model must know of a case.
+struct ProductForm {
+  reference::Blend blend;
+  int64_t longest_sum = 0;
+  /// The factor that is thinned with zeros, and its one axis that no sum runs along.
+  Role thinned = Role::w;
+  size_t unsummed_axis = 0;
+  /// The factor that never meets the zeros of padding, which a kernel may or may not multiply.
+  Role unpadded = Role::x;
+};
+
+/// The error model of an op whose every output is a sum of products, followed by an epilogue.
+struct SumOfProducts : ErrorModel {
+  virtual ProductForm form_of(const Case& problem) const = 0;
+  virtual std::vector<reference::ProductSum> sums(const Case& problem, const Operands& inputs) const = 0;
+
+  bool takes_probe(const Case& problem, Probe probe, DType accumulator) const override;
+  DataPlan data_plan(const Case& problem, const ProbeOrder& order, bool for_projection) const override;
+  void finish_data(const Case& problem, const ProbeOrder& order, const DataPlan& plan, Operands& inputs) const override;
+  Answer answer(const Case& problem, const Operands& inputs, bool is_known) const override;
+  Allowances allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase) const override;
+  bool proves_little(const Judge& judge) const override;
+};
+
+/// The largest power of two, at most 1, of which alpha and beta are multiples. 0 if they need more than a few bits.
+double scalar_grid(const reference::Blend& blend);
+
+/// Whether the pointwise chain flattens out, so that large sums would hide their errors.
+bool saturates(const Case& problem);
+
+}  // namespace kerncheck
