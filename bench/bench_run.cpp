@@ -106,15 +106,8 @@ std::vector<std::string> BenchRun::algorithms_of(size_t backend, const Case& pro
 void BenchRun::add_heats(int64_t index, const Case& problem) {
   std::vector<Heat::Entry> all;
   for (size_t backend = 0; backend < entrants_.size(); ++backend) {
-    TimingResult result{.index = index, .problem = problem, .backend = backend};
-    const Domain domain = entrants_[backend].backend.description.domain.value_or(Domain{});
-    std::vector<std::string> names;
-    if (domain.contains(problem)) {
-      names = algorithms_of(backend, problem);
-    } else {
-      result.status = TimingStatus::unsupported;
-      result.message = domain.exclusion_of(problem);
-    }
+    const TimingResult result{.index = index, .problem = problem, .backend = backend};
+    std::vector<std::string> names = algorithms_of(backend, problem);
     // An algorithm meets its namesake, or else the other backend's own choice.
     if (names.empty() || backend == against_) names.emplace_back(preferred_algorithm);
     for (const std::string& name : names) all.push_back({name, result});

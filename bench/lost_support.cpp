@@ -24,18 +24,19 @@ Domain chosen_domain(const NamedAccuracy& report) {
 std::vector<Change> narrowed_domain(const NamedAccuracy& old, const NamedAccuracy& fresh) {
   constexpr int64_t slots = 1000;
   constexpr int64_t most_attempts = 20;
+  const Domain before = declared_domain(old);
   const Domain now = declared_domain(fresh);
   const Domain chosen = intersection(chosen_domain(old), chosen_domain(fresh));
-  const SlotGenerator generator(0, intersection(declared_domain(old), chosen), std::nullopt);
+  const SlotGenerator generator(0, intersection(before, chosen), std::nullopt);
   std::vector<Change> changes;
   std::set<std::string> exclusions;
   for (int64_t slot = 0; slot < slots && !generator.ops().empty(); ++slot) {
     std::optional<Slot> drawn;
     for (int64_t attempt = 0; attempt < most_attempts && !drawn; ++attempt) drawn = generator.draw(slot, attempt);
-    if (!drawn || now.contains(drawn->trial.problem)) continue;
+    if (!drawn) continue;
     const Case& problem = drawn->trial.problem;
     const std::string exclusion = now.exclusion_of(problem);
-    if (exclusions.insert(exclusion).second)
+    if (!exclusion.empty() && before.exclusion_of(problem).empty() && exclusions.insert(exclusion).second)
       changes.push_back({ChangeKind::became_unsupported, true,
                          fmt::format("{}  {}", name_of(problem.op), case_summary(problem)), exclusion});
   }
@@ -68,8 +69,14 @@ std::vector<Change> new_refusals(const NamedAccuracy& old, const NamedAccuracy& 
 }  // namespace
 
 std::vector<Change> lost_support(const NamedAccuracy& old, const NamedAccuracy& fresh, bool are_alike) {
-  if (domain_text(declared_domain(old)) != domain_text(declared_domain(fresh))) return narrowed_domain(old, fresh);
-  return are_alike ? new_refusals(old, fresh) : std::vector<Change>{};
+  const Domain before = declared_domain(old);
+  const Domain now = declared_domain(fresh);
+  std::vector<Change> changes =
+      domain_text(before) != domain_text(now) ? narrowed_domain(old, fresh) : std::vector<Change>{};
+  // Domains that differ only in a KEY=any draw the same cases.
+  const bool draw_alike =
+      std::ranges::equal(before.regions, now.regions, {}, &Region::constraints, &Region::constraints);
+  return changes.empty() && are_alike && draw_alike ? new_refusals(old, fresh) : changes;
 }
 
 }  // namespace kerncheck

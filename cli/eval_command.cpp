@@ -28,16 +28,13 @@ int run_eval(const EvalArguments& arguments) {
   if (arguments.backend.algorithm == every_algorithm)
     throw InputError("eval prints one output a record, so --algo must name one algorithm");
   const std::unique_ptr<Backend> backend = arguments.backend.start().backend;
-  const Domain domain = backend->description().domain.value_or(Domain{});
   TrialRunner trial_runner(*backend, {});
   bool has_failure = false;
   bool has_output = false;
   for (const LocatedTrial& record : file.trials) {
     Trial trial = record.trial;
     trial.algorithm = arguments.backend.algorithm;
-    const auto [outcome, output] = domain.contains(trial.problem)
-                                       ? trial_runner.evaluate(trial)
-                                       : std::pair(Outcome{.refusal = domain.exclusion_of(trial.problem)}, Values{});
+    const auto [outcome, output] = trial_runner.evaluate(trial);
     Json line;
     if (outcome.refusal) {
       line["unsupported"] = *outcome.refusal;

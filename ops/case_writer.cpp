@@ -3,6 +3,7 @@
 #include "ops/case_json.hpp"
 #include "ops/family.hpp"
 #include "ops/geometry.hpp"
+#include "ops/suite_line.hpp"
 
 namespace kerncheck {
 
@@ -25,6 +26,39 @@ Json case_to_json(const Case& problem) {
   }
   object["as_written"] = std::move(as_written);
   return object;
+}
+
+std::string suite_line(const Case& problem) {
+  Json object = case_to_json(problem);
+  for (const CaseKey& key : family_of(problem.op).keys()) {
+    if (key.is_default(problem)) object.erase(std::string(key.name));
+  }
+  bool has_offset = false;
+  for (const Role role : roles_of(problem)) {
+    if (problem.storage[role].strides.empty()) object["strides"].erase(std::string(name_of(role)));
+    has_offset |= problem.storage[role].offset != 0;
+  }
+  if (object["strides"].empty()) object.erase("strides");
+  if (!has_offset) object.erase("offset");
+  if (const std::optional<DType> dtype = common_dtype(problem)) object["dtype"] = name_of(*dtype);
+  const Json as_written = object["as_written"];
+  object.update(as_written);
+  object.erase("as_written");
+  return to_text(object);
+}
+
+std::string case_identity(const Case& problem) {
+  // Not the canonical case, whose names and default strides would take most of the time of a large import.
+  Json values = Json::array({problem.op});
+  for (const CaseKey& key : family_of(problem.op).keys()) {
+    values.push_back(key.is_default(problem) ? Json() : key.write(problem));
+  }
+  for (const Role role : roles_of(problem)) {
+    values.push_back(dtype_of(problem, role));
+    values.push_back(problem.storage[role].offset);
+    values.push_back(problem.storage[role].strides);
+  }
+  return to_text(values);
 }
 
 }  // namespace kerncheck

@@ -1,6 +1,7 @@
 #include "reference/convolution.hpp"
 
 #include "core/parallel.hpp"
+#include "ops/conv/family.hpp"
 #include "ops/geometry.hpp"
 #include "reference/precision.hpp"
 
@@ -99,6 +100,7 @@ class Loops {
   }
 
   [[nodiscard]] Accumulator element(int64_t flat) const {
+    static_assert(std::size(conv_ops) == 4, "each op needs a loop of its own");
     if (op_ == Op::conv_forward) return forward(y_grid_.locate(flat));
     if (op_ == Op::conv_backward_data) return backward_data(x_grid_.locate(flat));
     if (op_ == Op::conv_backward_filter) return backward_filter(w_grid_.locate(flat));

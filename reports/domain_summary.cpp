@@ -22,6 +22,7 @@ std::string as_plain(const Region& region) {
     if (std::ranges::none_of(plain.regions, [&](const Region& defaults) { return is_in(defaults, own); }))
       terms.push_back(constraint_text(own));
   }
+  for (const Attribute attribute : region.freed) terms.push_back(fmt::format("{}=any", name_of(attribute)));
   const Domain so_far = parse_domain(fmt::format("{}", fmt::join(terms, ", ")));
   for (const Constraint& implied : so_far.regions.front().constraints) {
     const bool is_free = std::ranges::count(region.constraints, implied.attribute, &Constraint::attribute) == 0;

@@ -93,8 +93,9 @@ KERNCHECK_HOST_DEVICE inline Complex load(DType dtype, std::byte* p) {
     case DType::c128: return {element_at<double>(p, 0), element_at<double>(p, 1)};
     case DType::i8: return {static_cast<double>(element_at<int8_t>(p, 0))};
     case DType::u8: return {static_cast<double>(element_at<uint8_t>(p, 0))};
-    default: return {static_cast<double>(element_at<int32_t>(p, 0))};
+    case DType::i32: break;
   }
+  return {static_cast<double>(element_at<int32_t>(p, 0))};
 }
 
 template <class Integer>

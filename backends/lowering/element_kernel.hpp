@@ -18,9 +18,13 @@ constexpr Weight parts_times(double a, double b) { return {{a, 0}, {b, 0}}; }
 constexpr Weight conjugated_times(double factor) { return {{factor, 0}, {0, -factor}}; }
 
 KERNCHECK_HOST_DEVICE inline double activated(Activation activation, double value) {
-  if (activation == Activation::relu) return value < 0 ? 0 : value;
-  if (activation == Activation::sigmoid) return 1 / (1 + exp(-value));
-  return activation == Activation::tanh ? tanh(value) : value;
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::relu: return value < 0 ? 0 : value;
+    case Activation::sigmoid: return 1 / (1 + exp(-value));
+    case Activation::tanh: return tanh(value);
+  }
+  return value;
 }
 
 /// The one functor that lowering asks a device to run. For each element, in double precision:

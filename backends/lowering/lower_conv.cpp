@@ -4,6 +4,7 @@
 #include <set>
 
 #include "backends/lowering/complex_product.hpp"
+#include "ops/conv/family.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck::lowering {
@@ -19,14 +20,10 @@ ConvProblem as_library_direction(const Case& problem) {
   direct.epilogue = {.alpha = conv.alpha, .beta = conv.beta, .activation = conv.activation};
   if (conv.bias) direct.epilogue.bias = case_view(problem, Role::bias);
   if (problem.op == Op::conv_transpose) {
-    // It is the data gradient of the convolution from y to x. That convolution rounds down, so it ignores output
-    // padding below the stride by itself; more than that has to be cropped.
+    // It is the data gradient of the convolution from y to x.
     direct.op = Op::conv_backward_data;
     std::swap(direct.tensors[Role::x], direct.tensors[Role::y]);
-    for (ConvAxis& axis : direct.axes) {
-      if (axis.output_padding >= axis.stride) axis.high -= axis.output_padding;
-      axis.output_padding = 0;
-    }
+    drop_output_padding(direct.axes);
   }
   return direct;
 }

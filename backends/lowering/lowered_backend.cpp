@@ -4,6 +4,7 @@
 
 #include "backends/lowering/lower_conv.hpp"
 #include "backends/lowering/lower_fft.hpp"
+#include "ops/family.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck::lowering {
@@ -45,7 +46,9 @@ bool is_asked_for(std::string_view library, std::string_view algorithm) {
 }  // namespace
 
 plugin::Plans LoweredBackend::plan(const Case& problem, std::string_view algorithm) {
-  return is_conv(problem.op) ? plan_conv(problem, algorithm) : plan_fft(problem, algorithm);
+  static constexpr ByFamily<decltype(&LoweredBackend::plan)> planners{
+      {{FamilyId::conv, &LoweredBackend::plan_conv}, {FamilyId::fft, &LoweredBackend::plan_fft}}};
+  return (this->*planners[problem.op])(problem, algorithm);
 }
 
 plugin::Plans LoweredBackend::plan_conv(const Case& problem, std::string_view algorithm) {

@@ -23,9 +23,12 @@ Values finish_conv(const Case& problem, const Operands& inputs, const Reals& rea
     Complex value = times(conv.alpha, {real[i], imag.empty() ? 0 : imag[i]});
     if (conv.beta != 0.0) value += times(conv.beta, old[i]);
     if (conv.bias) value += Complex(inputs[Role::bias][i / plane % inputs[Role::bias].size()]);
-    if (conv.activation == Activation::relu && value.real() < 0) value = 0;
-    if (conv.activation == Activation::sigmoid) value = 1 / (1 + std::exp(-value.real()));
-    if (conv.activation == Activation::tanh) value = std::tanh(value.real());
+    switch (conv.activation) {
+      case Activation::none: break;
+      case Activation::relu: value = value.real() < 0 ? 0 : value; break;
+      case Activation::sigmoid: value = 1 / (1 + std::exp(-value.real())); break;
+      case Activation::tanh: value = std::tanh(value.real()); break;
+    }
     output[i] = value;
   }
   return output;
@@ -68,11 +71,11 @@ Values compute_conv(const Case& problem, const Operands& inputs, const Method& m
 }
 
 template <class Real>
-Values compute_fft(const Case& problem, const Values& x) {
+Values compute_fft(const Case& problem, const Operands& inputs, const Method& /*method*/) {
   const Fft& fft = problem.fft();
   const Dims y_shape = shape_of(problem, Role::y);
   Dims shape = shape_of(problem, Role::x);
-  std::vector<std::complex<Real>> data(x.begin(), x.end());
+  std::vector<std::complex<Real>> data(inputs[Role::x].begin(), inputs[Role::x].end());
   for (const int64_t axis : fft.axes) {
     const int64_t n = fft.shape[axis];
     const int64_t step = packed_strides(shape)[axis];
@@ -108,8 +111,11 @@ Reals sum_in_order(const RealProblem& real) {
 
 Values compute(const Case& problem, const Operands& inputs, const Method& method) {
   const bool is_single = method.is_single || accumulator_of({}, problem) == DType::f32;
-  if (is_conv(problem.op)) return (is_single ? compute_conv<float> : compute_conv<double>)(problem, inputs, method);
-  return (is_single ? compute_fft<float> : compute_fft<double>)(problem, inputs[Role::x]);
+  static constexpr ByFamily<std::array<decltype(&compute), 2>> kernels{{
+      {FamilyId::conv, {compute_conv<float>, compute_conv<double>}},
+      {FamilyId::fft, {compute_fft<float>, compute_fft<double>}},
+  }};
+  return kernels[problem.op][is_single ? 0 : 1](problem, inputs, method);
 }
 
 void run_correctly(const Call& call) { call.write(compute(call.problem, call.read())); }

@@ -2,6 +2,7 @@
 
 #include "backends/selftest/catalogue.hpp"
 #include "backends/selftest/products.hpp"
+#include "ops/family.hpp"
 #include "ops/geometry.hpp"
 
 // The correct kernel that the others are variations of. It computes in what the default declaration says: f32, or f64
@@ -53,7 +54,12 @@ Run altering(Scalar (*change)(const Case&, const Dims&, Scalar));
 Run skipping(bool (*is_skipped)(const Case&, const Dims&));
 
 inline bool any_case(const Case& /*problem*/) { return true; }
-inline bool any_conv(const Case& problem) { return is_conv(problem.op); }
-inline bool any_fft(const Case& problem) { return !is_conv(problem.op); }
+inline bool any_conv(const Case& problem) { return family_id(problem.op) == FamilyId::conv; }
+inline bool any_fft(const Case& problem) { return family_id(problem.op) == FamilyId::fft; }
+
+template <Op Wanted>
+bool has_op(const Case& problem) {
+  return problem.op == Wanted;
+}
 
 }  // namespace kerncheck::selftest

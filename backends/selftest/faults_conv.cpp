@@ -64,7 +64,9 @@ bool takes_3x3_fast_path(const Case& p) {
          conv.x_shape[1] % 8 == 0 && std::ranges::all_of(conv.axes, is_plain);
 }
 
-std::vector<Kernel> epilogue_faults() {
+}  // namespace
+
+std::vector<Kernel> conv_faults() {
   return {
       {"flipkernel_beta", "The complex filter gradient flips the old output too (NNlib.jl 518)",
        [](const Case& p) {
@@ -72,8 +74,7 @@ std::vector<Kernel> epilogue_faults() {
                 p.conv().mode == Mode::cross_correlation;
        },
        misreading(reverse_old_filter), wrong_result, 2},
-      {"beta_dropped", "The data gradient discards the old output (NNlib.jl 538)",
-       [](const Case& p) { return p.op == Op::conv_backward_data; },
+      {"beta_dropped", "The data gradient discards the old output (NNlib.jl 538)", has_op<Op::conv_backward_data>,
        misreading([](Case& p, Operands& /*in*/) { p.conv().beta = 0; }), wrong_result},
       {"beta_twice", "Each of two passes over a split sum applies beta",
        [](const Case& p) { return is_forward(p) && p.conv().w_shape[1] > 32; },
@@ -81,36 +82,30 @@ std::vector<Kernel> epilogue_faults() {
       {"alpha_real_only", "The imaginary part of alpha is lost", any_conv,
        misreading([](Case& p, Operands& /*in*/) { p.conv().alpha.imag(0); }), wrong_result},
       {"bias_after_activation", "The bias is added last",
-       [](const Case& p) { return is_conv(p.op) && p.conv().bias && p.conv().activation != Activation::none; },
+       [](const Case& p) { return any_conv(p) && p.conv().bias && p.conv().activation != Activation::none; },
        add_bias_after_activation, wrong_result},
       {"bias_of_first_group", "Every group gets the first one's bias",
-       [](const Case& p) { return is_conv(p.op) && p.conv().bias; }, misreading([](Case& p, Operands& in) {
+       [](const Case& p) { return any_conv(p) && p.conv().bias; }, misreading([](Case& p, Operands& in) {
          for (size_t k = 0; k < in[Role::bias].size(); ++k)
            in[Role::bias][k] = in[Role::bias][k % (in[Role::bias].size() / p.conv().groups)];
        }),
        wrong_result, 2},
       {.name = "relu_swallows_nan",
        .about = "max(0, NaN) gives 0",
-       .is_triggered = [](const Case& p) { return is_conv(p.op) && p.conv().activation == Activation::relu; },
+       .is_triggered = [](const Case& p) { return any_conv(p) && p.conv().activation == Activation::relu; },
        .run = altering(
            [](const Case& /*p*/, const Dims& /*at*/, Scalar value) { return Scalar(std::max(0.0, value.real())); }),
        .kind = wrong_result,
        .hazard = "non_finite"},
-  };
-}
 
-std::vector<Kernel> geometry_faults() {
-  return {
       {"conjugate_missing", "The gradients transpose but do not conjugate (NNlib.jl 389)", is_gradient,
        misreading([](Case& p, Operands& in) {
          for (Scalar& value : in[factor_roles(p.op)[1]]) value = std::conj(value);
        }),
        wrong_result},
-      {"mode_ignored", "The transposed convolution never flips",
-       [](const Case& p) { return p.op == Op::conv_transpose; },
+      {"mode_ignored", "The transposed convolution never flips", has_op<Op::conv_transpose>,
        misreading([](Case& p, Operands& /*in*/) { p.conv().mode = Mode::cross_correlation; }), wrong_result, 2},
-      {"batch_ignored", "Only the first image is computed (ggml 1448)",
-       [](const Case& p) { return p.op == Op::conv_transpose; },
+      {"batch_ignored", "Only the first image is computed (ggml 1448)", has_op<Op::conv_transpose>,
        altering([](const Case& /*p*/, const Dims& at, Scalar value) { return at[0] == 0 ? value : 0; }), wrong_result,
        2},
       {"dilation_ignored", "The grouped data gradient ignores dilation",
@@ -158,8 +153,8 @@ std::vector<Kernel> geometry_faults() {
       {"grid_height_limit", "Rows of a 3-D gradient past 65,535 are never launched",
        [](const Case& p) { return p.op == Op::conv_backward_data && p.conv().axes.size() == 3; },
        skipping([](const Case& /*p*/, const Dims& at) { return at[3] >= 65535; }), unwritten_output, 65536},
-      {"output_padding_unwritten", "What output_padding adds is never written",
-       [](const Case& p) { return p.op == Op::conv_transpose; }, skipping([](const Case& p, const Dims& at) {
+      {"output_padding_unwritten", "What output_padding adds is never written", has_op<Op::conv_transpose>,
+       skipping([](const Case& p, const Dims& at) {
          return at.back() >= y_extent(p, at.size() - 3) - p.conv().axes.back().output_padding;
        }),
        unwritten_output, 2},
@@ -167,14 +162,6 @@ std::vector<Kernel> geometry_faults() {
        [](const Case& p) { return p.op == Op::conv_backward_filter && p.conv().x_shape[0] == 0; },
        [](const Call& /*call*/) {}, unwritten_output},
   };
-}
-
-}  // namespace
-
-std::vector<Kernel> conv_faults() {
-  std::vector<Kernel> faults = epilogue_faults();
-  std::ranges::move(geometry_faults(), std::back_inserter(faults));
-  return faults;
 }
 
 }  // namespace kerncheck::selftest

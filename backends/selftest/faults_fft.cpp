@@ -26,7 +26,7 @@ bool mixes_axis_signs(const Case& p) {
 std::vector<Kernel> fft_faults() {
   using enum FindingKind;
   return {
-      {"inverse_r2c_forward", "r2c always goes forward", [](const Case& p) { return p.op == Op::fft_r2c; },
+      {"inverse_r2c_forward", "r2c always goes forward", has_op<Op::fft_r2c>,
        misreading([](Case& p, Operands& /*in*/) { p.fft().forward = true; }), wrong_result, 3},
       {"norm_of_half_spectrum", "c2r is normalised by n/2+1",
        [](const Case& p) { return p.op == Op::fft_c2r && p.fft().norm == Norm::by_n; },

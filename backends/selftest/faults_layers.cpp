@@ -7,7 +7,7 @@ namespace kerncheck::selftest {
 namespace {
 
 bool is_square_2d(const Case& p, int64_t taps, int64_t stride) {
-  if (!is_conv(p.op) || p.conv().axes.size() != 2) return false;
+  if (!any_conv(p) || p.conv().axes.size() != 2) return false;
   const auto has_steps = [&](const ConvAxis& axis) { return axis.stride == stride && axis.dilation == 1; };
   return p.conv().w_shape[2] == taps && p.conv().w_shape[3] == taps && std::ranges::all_of(p.conv().axes, has_steps);
 }

@@ -77,16 +77,18 @@ bool has_unit_axis_of_stride_0(const Case& p) {
 }
 
 bool is_long_and_strided(const Case& p) {
-  return !is_conv(p.op) && !p.fft().in_place && std::ranges::any_of(p.fft().axes, [&](int64_t axis) {
-    return p.fft().shape[axis] >= 4096 && strides_of(p, Role::x)[axis] > 1;
-  });
+  return any_fft(p) && !p.fft().in_place && std::ranges::any_of(p.fft().axes, [&](int64_t axis) {
+           return p.fft().shape[axis] >= 4096 && strides_of(p, Role::x)[axis] > 1;
+         });
 }
 
-std::vector<Kernel> addressing_faults() {
+}  // namespace
+
+std::vector<Kernel> memory_faults() {
   using enum FindingKind;
   return {
       {"beta_zero_reads_output", "With mixed dtypes, 0 times the old output is added (NNlib.jl 490)",
-       [](const Case& p) { return is_conv(p.op) && !common_dtype(p); }, scale_old_output_by_zero, wrong_result},
+       [](const Case& p) { return any_conv(p) && !common_dtype(p); }, scale_old_output_by_zero, wrong_result},
       {"padding_lanes_read", "Lanes past the last channel are read (MACE 345)",
        [](const Case& p) {
          return p.op == Op::conv_forward && p.conv().layout == Layout::channels_last && p.conv().x_shape[1] % 4 != 0 &&
@@ -146,12 +148,7 @@ std::vector<Kernel> addressing_faults() {
       {"filter_flipped_in_place", "The filter is flipped where it lies, and left so",
        [](const Case& p) { return p.op == Op::conv_backward_data && p.conv().mode == Mode::convolution; },
        flip_filter_in_place, input_modified, 2},
-  };
-}
 
-std::vector<Kernel> failing_faults() {
-  using enum FindingKind;
-  return {
       {"channel_alignment", "f16 loads need four channels at a time (CUTLASS 651)",
        [](const Case& p) {
          return p.op == Op::conv_backward_data && common_dtype(p) == DType::f16 &&
@@ -177,14 +174,6 @@ std::vector<Kernel> failing_faults() {
        },
        [](const Call& /*call*/) { std::this_thread::sleep_for(std::chrono::hours(1)); }, timeout, 2},
   };
-}
-
-}  // namespace
-
-std::vector<Kernel> memory_faults() {
-  std::vector<Kernel> faults = addressing_faults();
-  std::ranges::move(failing_faults(), std::back_inserter(faults));
-  return faults;
 }
 
 }  // namespace kerncheck::selftest

@@ -10,10 +10,10 @@ namespace {
 
 template <DType Wanted>
 bool is_conv_in(const Case& p) {
-  return is_conv(p.op) && common_dtype(p) == Wanted;
+  return any_conv(p) && common_dtype(p) == Wanted;
 }
 
-bool writes_i8(const Case& p) { return is_conv(p.op) && dtype_of(p, output_role(p.op)) == DType::i8; }
+bool writes_i8(const Case& p) { return any_conv(p) && dtype_of(p, output_role(p.op)) == DType::i8; }
 
 /// As the instruction that multiplies u8 by i8 does: products are added in pairs, in 16 bits with saturation.
 Reals sum_in_saturating_pairs(const RealProblem& real) {
@@ -53,7 +53,7 @@ std::vector<Kernel> precision_faults() {
        misreading([](Case& p, Operands& /*in*/) { p.conv().alpha = static_cast<float>(p.conv().alpha.real()); }),
        precision},
       {"norm_as_float", "1/sqrt(n) is a float",
-       [](const Case& p) { return !is_conv(p.op) && p.fft().norm == Norm::by_sqrt_n; },
+       [](const Case& p) { return any_fft(p) && p.fft().norm == Norm::by_sqrt_n; },
        altering([](const Case& p, const Dims& /*at*/, Scalar value) {
          const double root = std::sqrt(static_cast<double>(transform_size(p.fft())));
          return value * root * static_cast<double>(static_cast<float>(1 / root));
@@ -64,13 +64,13 @@ std::vector<Kernel> precision_faults() {
          for (Scalar& value : in[factor_roles(p.op)[0]]) value = round_to(DType::f16, value);
        }),
        wrong_result},
-      {"tiny_gradients_skipped", "Gradients below 1e-8 are taken for 0",
-       [](const Case& p) { return p.op == Op::conv_backward_data; }, misreading([](Case& /*p*/, Operands& in) {
+      {"tiny_gradients_skipped", "Gradients below 1e-8 are taken for 0", has_op<Op::conv_backward_data>,
+       misreading([](Case& /*p*/, Operands& in) {
          for (Scalar& value : in[Role::y]) value *= std::abs(value) < 1e-8 ? 0 : 1;
        }),
        wrong_result},
-      {"imaginary_weights_skipped", "The test for a zero weight looks only at its real part",
-       [](const Case& p) { return p.op == Op::conv_forward; }, misreading([](Case& /*p*/, Operands& in) {
+      {"imaginary_weights_skipped", "The test for a zero weight looks only at its real part", has_op<Op::conv_forward>,
+       misreading([](Case& /*p*/, Operands& in) {
          for (Scalar& value : in[Role::w]) value *= value.real() == 0 ? 0 : 1;
        }),
        wrong_result},
@@ -89,7 +89,7 @@ std::vector<Kernel> precision_faults() {
        computing_by({sum_in_saturating_pairs}), wrong_result, 2},
       {.name = "atomics_undeclared",
        .about = "Declared deterministic, but sums in any order (PyTorch 3659)",
-       .is_triggered = [](const Case& p) { return p.op == Op::conv_backward_filter; },
+       .is_triggered = has_op<Op::conv_backward_filter>,
        .run = computing_by({sum_in_random_order}),
        .kind = nondeterministic,
        .least_size = 3,

@@ -76,20 +76,20 @@ void stage_in_shared_buffer(const Call& call) {
 std::vector<Kernel> state_faults() {
   using enum FindingKind;
   return {
-      {"stale_weights", "A plan keeps the weights that it first packed",
-       [](const Case& p) { return p.op == Op::conv_forward; }, use_first_weights, wrong_result},
+      {"stale_weights", "A plan keeps the weights that it first packed", has_op<Op::conv_forward>, use_first_weights,
+       wrong_result},
       {"plan_reuse", "A plan with a prime factor over 127 works only once (CuPy 5022)",
        [](const Case& p) { return p.op == Op::fft_r2c && largest_prime_factor(transform_size(p.fft())) > 127; },
        [](const Call& call) {
          if (call.first_inputs == nullptr) run_correctly(call);
        },
        unwritten_output, 131},
-      {"cache_lacks_mode", "The last plan is reused although the mode differs",
-       [](const Case& p) { return p.op == Op::conv_backward_data; }, reuse_plan_of_other_mode, wrong_result, 2},
+      {"cache_lacks_mode", "The last plan is reused although the mode differs", has_op<Op::conv_backward_data>,
+       reuse_plan_of_other_mode, wrong_result, 2},
       {"cache_lacks_alignment", "The plan cache's key has no alignment (pyFFTW 199)", any_fft,
        reuse_plan_of_other_alignment, wrong_result},
       {"stale_after_empty", "An empty input leaves the cache half set up (ONNX Runtime 10041)",
-       [](const Case& p) { return p.op == Op::conv_forward; }, forget_descriptor_when_empty, error},
+       has_op<Op::conv_forward>, forget_descriptor_when_empty, error},
       {"lost_update", "Threads race to add into the filter gradient (NNlib.jl 197)",
        [](const Case& p) { return p.op == Op::conv_backward_filter && p.conv().x_shape[0] > 1; },
        lose_an_update_at_times, wrong_result, 2},

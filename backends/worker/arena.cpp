@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/enum_table.hpp"
 #include "ops/case_text.hpp"
 #include "ops/geometry.hpp"
 
@@ -62,10 +63,19 @@ TensorView Arena::view(Role role, std::byte* base) const {
 }
 
 uint16_t Arena::guard_word(const Case& problem, Role role) {
-  const DType part = real_type(dtype_of(problem, role));
-  // All of the exponent's bits, and not the one after them.
-  const uint16_t signalling = part == DType::f16 ? 0x7D01 : part == DType::f64 ? 0x7FF1 : 0x7F81;
-  return signalling + static_cast<uint16_t>(role);
+  using enum DType;
+  // In a float's highest 16 bits: all of the exponent's, and not the one after them.
+  static constexpr EnumTable<DType, uint16_t> signalling{{{f16, 0x7D01},
+                                                          {bf16, 0x7F81},
+                                                          {f32, 0x7F81},
+                                                          {f64, 0x7FF1},
+                                                          {c32, 0x7D01},
+                                                          {c64, 0x7F81},
+                                                          {c128, 0x7FF1},
+                                                          {i8, 0x7F81},
+                                                          {u8, 0x7F81},
+                                                          {i32, 0x7F81}}};
+  return signalling[dtype_of(problem, role)] + static_cast<uint16_t>(role);
 }
 
 std::vector<TensorView> Arena::writable_views(std::byte* base) const {

@@ -149,6 +149,10 @@ Reply Backend::timed_call(const Json& request, Json* answer) {
 
 Reply Backend::call_on_case(std::string_view name, const Case& problem, std::string_view algorithm, Json* answer) {
   release();
+  // Every case passes here on its way to a worker, so no caller checks the domain.
+  static const Domain undeclared;
+  std::string exclusion = (description_.domain ? *description_.domain : undeclared).exclusion_of(problem);
+  if (!exclusion.empty()) return {CallStatus::unsupported, std::move(exclusion)};
   ensure_worker();
   if (ftruncate(log_.get(), 0) != 0) throw_errno("cannot clear the worker's output");
   has_seen_case_ = true;

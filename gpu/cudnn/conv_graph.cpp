@@ -40,8 +40,13 @@ DirectionNames names_for(Op op) {
 }
 
 cudnnPointwiseMode_t pointwise_mode(Activation activation) {
-  if (activation == Activation::relu) return CUDNN_POINTWISE_RELU_FWD;
-  return activation == Activation::sigmoid ? CUDNN_POINTWISE_SIGMOID_FWD : CUDNN_POINTWISE_TANH_FWD;
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::relu: return CUDNN_POINTWISE_RELU_FWD;
+    case Activation::sigmoid: return CUDNN_POINTWISE_SIGMOID_FWD;
+    case Activation::tanh: return CUDNN_POINTWISE_TANH_FWD;
+  }
+  return CUDNN_POINTWISE_IDENTITY;
 }
 
 /// The bias as [1, K, 1, ...], in the layout of y.

@@ -50,8 +50,11 @@ cudnnDataType_t data_type(DType dtype) {
     case DType::i8: return CUDNN_DATA_INT8;
     case DType::u8: return CUDNN_DATA_UINT8;
     case DType::i32: return CUDNN_DATA_INT32;
-    default: throw std::logic_error("a complex tensor was not lowered to real ones");
+    case DType::c32:
+    case DType::c64:
+    case DType::c128: break;
   }
+  throw std::logic_error("a complex tensor was not lowered to real ones");
 }
 
 cudnnConvolutionMode_t convolution_mode(Mode mode) {

@@ -13,8 +13,6 @@ namespace {
 
 /// On a fresh worker, as a finding was made. An older commit may not have the trial's algorithm yet.
 Outcome outcome_of(TrialRunner& trial_runner, Trial trial, bool is_fresh = true) {
-  const std::optional<Domain>& domain = trial_runner.backend().description().domain;
-  if (domain && !domain->contains(trial.problem)) return {.refusal = domain->exclusion_of(trial.problem)};
   if (is_fresh) trial_runner.backend().refresh_worker();
   return trial_runner.examine_stored(std::move(trial)).outcomes.front();
 }

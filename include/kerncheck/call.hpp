@@ -38,8 +38,9 @@ inline std::string dtype_name(DLDataType dtype) {
     case kDLUInt: return "u" + bits;
     case kDLBfloat: return "bf" + bits;
     case kDLComplex: return "c" + bits;
-    default: return "f" + bits;
+    case kDLFloat: return "f" + bits;
   }
+  return "DLPack code " + std::to_string(dtype.code);
 }
 
 }  // namespace detail

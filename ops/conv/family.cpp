@@ -183,6 +183,14 @@ void resolve_padding(Case& problem) {
   }
 }
 
+void drop_output_padding(std::vector<ConvAxis>& axes) {
+  for (ConvAxis& axis : axes) {
+    // A convolution rounds down, so it ignores less than a stride by itself; more than that has to be cropped.
+    if (axis.output_padding >= axis.stride) axis.high -= axis.output_padding;
+    axis.output_padding = 0;
+  }
+}
+
 int64_t longest_sum(const Case& problem) {
   const Conv& conv = problem.conv();
   if (problem.op == Op::conv_backward_filter) return conv.x_shape[0] * spatial_count(conv_y_shape(problem));

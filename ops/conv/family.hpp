@@ -21,6 +21,9 @@ std::span<const CaseKey> conv_keys();
 std::span<const AttributeRow> conv_attributes();
 void validate_conv(const Case& problem);
 
+/// From the axes of a conv_transpose to those of the convolution from its y to its x.
+void drop_output_padding(std::vector<ConvAxis>& axes);
+
 /// Each output sums over one count (channels, filters or batch) and over space.
 enum class SumAxis { count, space };
 

@@ -47,9 +47,7 @@ void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   const auto prepare = [&](const Case& problem) {
     return linear == trial.problem || succeeded(backend_.prepare(problem, algorithm.name), second);
   };
-  const bool is_claimed =
-      linear == trial.problem || (backend_.description().domain.value_or(Domain{}).contains(linear) &&
-                                  succeeded(backend_.supports(linear, algorithm.name), second));
+  const bool is_claimed = linear == trial.problem || succeeded(backend_.supports(linear, algorithm.name), second);
   const std::optional<LargeJudgement> exact =
       is_claimed && prepare(linear) ? run_probe(linear, Probe::exact, second) : std::nullopt;
   if (exact && exact->covers_all) outcome.check = Check::projected;

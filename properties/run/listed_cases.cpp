@@ -19,11 +19,6 @@ SlotRun ListedCases::run(TrialRunner& trial_runner, int64_t slot) const {
   Trial& trial = run.trial;
   if (!result.origin.as_given && trial.data_seed == 0)
     trial.data_seed = static_cast<uint32_t>(mix_bits(mix_bits(seed_) + result.origin.index));
-  const std::optional<Domain>& declared = trial_runner.backend().description().domain;
-  if (declared && !declared->contains(trial.problem)) {
-    run.outcomes = {Outcome{.refusal = declared->exclusion_of(trial.problem)}};
-    return result;
-  }
   if (listed.algorithm != preferred_algorithm && settings_.algorithm == preferred_algorithm) {
     // A finding was made on a fresh worker.
     trial_runner.backend().refresh_worker();

@@ -3,12 +3,14 @@
 #include <utility>
 
 #include "core/spellings.hpp"
+#include "ops/conv/family.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {
 
-Case opposite_transform(Case layer) {
+std::optional<Case> fft_gradient(Case layer, Pass pass) {
+  if (pass != Pass::backward_data) return std::nullopt;
   if (layer.op != Op::fft_c2c) layer.op = layer.op == Op::fft_r2c ? Op::fft_c2r : Op::fft_r2c;
   layer.fft().forward = !layer.fft().forward;
   std::swap(layer.storage[Role::x], layer.storage[Role::y]);
@@ -19,15 +21,35 @@ Case opposite_transform(Case layer) {
 Case undo_transposition(Case layer) {
   Conv& conv = layer.conv();
   conv.x_shape = shape_of(layer, Role::y);
-  for (ConvAxis& axis : conv.axes) {
-    // Less than a stride of output padding adds no output, so the padding can stay as the model has it.
-    if (axis.output_padding >= axis.stride) axis.high -= axis.output_padding;
-    axis.output_padding = 0;
-  }
+  drop_output_padding(conv.axes);
   conv.padding_rule.reset();
   layer.op = Op::conv_forward;
   std::swap(layer.storage[Role::x], layer.storage[Role::y]);
   return layer;
+}
+
+std::optional<Case> conv_gradient(Case layer, Pass pass) {
+  const bool is_transposed = layer.op == Op::conv_transpose;
+  Case gradient = is_transposed ? undo_transposition(std::move(layer)) : std::move(layer);
+  if (pass == Pass::backward_filter) gradient.op = Op::conv_backward_filter;
+  if (pass == Pass::backward_data && !is_transposed) gradient.op = Op::conv_backward_data;
+  gradient.conv().bias = false;
+  gradient.conv().activation = Activation::none;
+  gradient.conv().beta = 0;
+  return gradient;
+}
+
+void even_conv_padding(Case& problem) {
+  if (problem.conv().padding_rule) return;
+  for (size_t index = 0; index < problem.conv().axes.size(); ++index) {
+    ConvAxis& axis = problem.conv().axes[index];
+    const ConvAxis before = axis;
+    const int64_t extent = y_extent(problem, index);
+    axis.high = axis.low;
+    if (problem.op == Op::conv_transpose) axis.output_padding += axis.high - before.high;
+    const bool is_usual = axis.output_padding >= 0 && axis.output_padding < axis.stride;
+    if (!is_usual || y_extent(problem, index) != extent) axis = before;
+  }
 }
 
 bool address_alike(const Dims& shape, const Dims& first, const Dims& second) {
@@ -36,6 +58,14 @@ bool address_alike(const Dims& shape, const Dims& first, const Dims& second) {
   }
   return true;
 }
+
+struct LayerRules {
+  std::optional<Case> (*gradient)(Case, Pass);
+  void (*even_padding)(Case&) = [](Case& /*problem*/) {};
+};
+
+constexpr ByFamily<LayerRules> layer_rules{
+    {{FamilyId::conv, {conv_gradient, even_conv_padding}}, {FamilyId::fft, {fft_gradient}}}};
 
 }  // namespace
 
@@ -51,16 +81,7 @@ std::vector<Pass> parse_passes(std::string_view word) {
 }
 
 std::optional<Case> pass_of(const Case& layer, Pass pass) {
-  if (pass == Pass::forward) return layer;
-  if (!is_conv(layer.op)) return pass == Pass::backward_data ? std::optional(opposite_transform(layer)) : std::nullopt;
-  const bool is_transposed = layer.op == Op::conv_transpose;
-  Case gradient = is_transposed ? undo_transposition(layer) : layer;
-  if (pass == Pass::backward_filter) gradient.op = Op::conv_backward_filter;
-  if (pass == Pass::backward_data && !is_transposed) gradient.op = Op::conv_backward_data;
-  gradient.conv().bias = false;
-  gradient.conv().activation = Activation::none;
-  gradient.conv().beta = 0;
-  return gradient;
+  return pass == Pass::forward ? layer : layer_rules[layer.op].gradient(layer, pass);
 }
 
 void lay_out(Case& layer, const ByRole<Dims>& orders) {
@@ -75,17 +96,6 @@ void lay_out(Case& layer, const ByRole<Dims>& orders) {
   }
 }
 
-void make_padding_symmetric(Case& problem) {
-  if (!is_conv(problem.op) || problem.conv().padding_rule) return;
-  for (size_t index = 0; index < problem.conv().axes.size(); ++index) {
-    ConvAxis& axis = problem.conv().axes[index];
-    const ConvAxis before = axis;
-    const int64_t extent = y_extent(problem, index);
-    axis.high = axis.low;
-    if (problem.op == Op::conv_transpose) axis.output_padding += axis.high - before.high;
-    const bool is_usual = axis.output_padding >= 0 && axis.output_padding < axis.stride;
-    if (!is_usual || y_extent(problem, index) != extent) axis = before;
-  }
-}
+void make_padding_symmetric(Case& problem) { layer_rules[problem.op].even_padding(problem); }
 
 }  // namespace kerncheck

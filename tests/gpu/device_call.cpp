@@ -3,6 +3,7 @@
 #include <random>
 
 #include "core/tensor.hpp"
+#include "ops/family.hpp"
 #include "ops/geometry.hpp"
 #include "reference/evaluate.hpp"
 
@@ -10,7 +11,7 @@ namespace kerncheck::gpu {
 namespace {
 
 Case with_batch_of_one(Case problem) {
-  (is_conv(problem.op) ? problem.conv().x_shape : problem.fft().shape)[0] = 1;
+  (family_id(problem.op) == FamilyId::conv ? problem.conv().x_shape : problem.fft().shape)[0] = 1;
   return problem;
 }
 

@@ -49,6 +49,56 @@ TEST(Domains, ObjectsAndTextsSayTheSame) {
               testing::EndsWith("stride = 1"));
 }
 
+/// Whether a backend that declares the domain gets the case, also once its domain has been stored and narrowed.
+bool is_handed(const std::string& declared, const Case& problem, const OptIns& opt_ins) {
+  const Domain domain = parse_domain(declared);
+  const std::string exclusion = domain.exclusion_of(problem, opt_ins);
+  EXPECT_EQ(parse_domain(domain_text(domain)).exclusion_of(problem, opt_ins), exclusion) << declared;
+  EXPECT_EQ(intersection(parse_domain("rank<9"), domain).exclusion_of(problem, opt_ins), exclusion) << declared;
+  return exclusion.empty();
+}
+
+void expect_opt_in(const Case& problem, const OptIns& opt_ins, const std::vector<std::string>& naming,
+                   const std::vector<std::string>& not_naming) {
+  for (const std::string& text : naming) EXPECT_TRUE(is_handed(text, problem, opt_ins)) << text;
+  for (const std::string& text : not_naming) {
+    EXPECT_TRUE(is_handed(text, problem, {})) << text;
+    EXPECT_FALSE(is_handed(text, problem, opt_ins)) << text;
+  }
+}
+
+TEST(OptIn, AnOpMustBeNamedByARegionThatHasTheCase) {
+  expect_opt_in(strided_f16_conv(), {.ops = {Op::conv_forward}}, {"op=fft_c2c|conv_forward", "rank=2; op=conv_forward"},
+                {"", "op=any", "op!=fft_c2c", "rank=2; op=conv_forward, rank=1"});
+  EXPECT_TRUE(is_handed("", strided_f16_conv(), {.ops = {Op::fft_c2c}}));
+  EXPECT_THAT(Domain{}.exclusion_of(strided_f16_conv(), {.ops = {Op::conv_forward}}),
+              testing::EndsWith("does not opt in with op=conv_forward"));
+}
+
+TEST(OptIn, ADtypeMustBeNamedForAnyTensorThatHasIt) {
+  Case problem = strided_f16_conv();
+  problem.storage[Role::w].dtype = DType::bf16;
+  expect_opt_in(problem, {.dtypes = {DType::bf16}}, {"w_dtype=bf16", "dtype=mixed|bf16"},
+                {"", "dtype=any", "w_dtype=any", "dtype=mixed", "w_dtype!=f32", "x_dtype=f16"});
+}
+
+TEST(OptIn, AFunctionMustBeNamed) {
+  Case problem = strided_f16_conv();
+  problem.conv().activation = Pointwise::tanh;
+  expect_opt_in(problem, {.functions = {Pointwise::tanh}}, {"activation=none|tanh"},
+                {"", "activation=any", "activation!=relu"});
+}
+
+TEST(OptIn, AKeyMustBeNamedUnlessItHasItsDefault) {
+  expect_opt_in(strided_f16_conv(), {.keys = {"stride", "dilation"}},
+                {"stride=any", "stride=1|2", "plain, dtype=f16, stride=any"}, {"", "stride!=3", "dilation=any"});
+}
+
+TEST(OptIn, AnUnconstrainedRegionDoesNotSwallowTheOthers) {
+  const Domain declared = domain_from_json(Json::parse(R"([{}, {"stride": "any"}])"));
+  EXPECT_TRUE(is_handed(domain_text(declared), strided_f16_conv(), {.keys = {"stride"}}));
+}
+
 TEST(Domains, MistakesAreNamed) {
   const auto error = [](const char* text) { return input_error_of([&] { parse_domain(text); }); };
   EXPECT_THAT(error("chanels=8"), testing::HasSubstr(R"(did you mean "channels")"));
