@@ -1,7 +1,5 @@
 """Times an ordinary function, by writing it out as a backend for the command."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -11,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from kerncheck._function.families import Family
+from kerncheck._function.parameters import Binding
 from kerncheck._invoke import check_options, run_for_report
 from kerncheck._result import BenchResult
 
@@ -54,7 +52,7 @@ def bench(
         subject = export.Subject(function, op, where, arrays, device, algorithm, None)
         backend = subject.write_backend(folder)
         arguments = (
-            _default_cases(subject.binding.family, subject.domain, subject.device, options)
+            _default_cases(subject.binding, subject.domain, subject.device, options)
             if suite is None
             else _given_cases(suite, op, folder)
         )
@@ -74,13 +72,16 @@ def bench(
     return BenchResult(passed, "\n".join(line for line in lines if not line.startswith("report: ")), report)
 
 
-def _default_cases(family: Family, domain: str, device: str | None, options: Sequence[str]) -> list[str]:
+def _default_cases(binding: Binding, domain: str, device: str | None, options: Sequence[str]) -> list[str]:
     settings = {"--where": domain, "--cases": str(_DEFAULT_CASES)}
     if dtype := re.search(r"\bdtype\s*=\s*(?!any)(\w+)", domain):
         settings["--dtype"] = dtype[1]
-    settings |= family.suite_options(domain, device)
+    # Of the built-in suites, those that have a layout are a network's layers, whose batch can be changed.
+    if "layout" in binding.row["keys"]:
+        settings["--layout"] = "channels_last" if "channels_last" in domain else "channels_first"
+        settings |= {"--batch": "1"} if device == "cpu" else {}
     given = {option.split("=")[0] for option in options} - {"--where"}
-    suites = [f"--suite={name}" for name in family.suites]
+    suites = [f"--suite={name}" for name in binding.family.suites]
     return suites + [f"{flag}={value}" for flag, value in settings.items() if flag not in given]
 
 

@@ -1,7 +1,5 @@
 """Checks an ordinary function, by writing it out as a backend for the command."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -48,15 +46,19 @@ def check(
 
     check_options(options)
     folder = Path(tempfile.mkdtemp(prefix="kerncheck-"))
-    result = None
+    has_findings = False
     try:
         subject = export.Subject(function, op, where, arrays, device, algorithm, compiles_on)
-        result = _run(subject.write_backend(folder), subject.summary, [f"--cases={cases}", f"--seed={seed}", *options])
+        arguments = [f"--cases={cases}", f"--seed={seed}", *options]
+        passed, lines, report = run_for_report("check", subject.write_backend(folder), arguments)
+        has_findings = bool(report["findings"])
     finally:
         # The replay line of a finding needs the folder.
-        if result is None or not result.findings:
+        if not has_findings:
             shutil.rmtree(folder)
-    return result
+    # The command's first line names the backend's file, which means nothing to the caller.
+    kept = [line for line in lines[1:] if has_findings or not line.startswith("report: ")]
+    return Result(passed, "\n".join([subject.summary, *kept]), report)
 
 
 def assert_correct(function: Callable[..., Any], op: str = "conv_forward", where: str = "", **keywords: Any) -> Result:
@@ -66,10 +68,3 @@ def assert_correct(function: Callable[..., Any], op: str = "conv_forward", where
     if not result.passed:
         raise AssertionError(f"{result.text.splitlines()[-1]}\n\n{result.text}")
     return result
-
-
-def _run(backend: Path, summary: str, options: list[str]) -> Result:
-    passed, lines, report = run_for_report("check", backend, options)
-    # The command's first line names the backend's file, which means nothing to the caller.
-    kept = [line for line in lines[1:] if report["findings"] or not line.startswith("report: ")]
-    return Result(passed, "\n".join([summary, *kept]), report)

@@ -1,7 +1,5 @@
 """Makes a suite of the convolutions and FFTs that a PyTorch module runs."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import os

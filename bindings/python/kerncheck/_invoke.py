@@ -1,7 +1,5 @@
 """Runs the command on a function that has been written out as a backend."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """What kerncheck.check and kerncheck.bench return."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

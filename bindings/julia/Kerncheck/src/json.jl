@@ -50,45 +50,23 @@ function read_literal(io::IOBuffer)
     return @something tryparse(Int, word) parse(Float64, word)
 end
 
-function write_json(io::IO, @nospecialize(value))
-    if value isa Union{AbstractString,Symbol,VersionNumber}
-        write_string(io, String(string(value)))
-    elseif value isa Union{Bool,Signed} || (value isa Real && isfinite(value))
-        print(io, value isa Union{Bool,Signed} ? value : Float64(value))
-    elseif value isa Union{AbstractDict,NamedTuple}
-        write(io, '{')
-        for (i, (key, item)) in enumerate(to_object(value))
-            i > 1 && write(io, ',')
-            write_string(io, key)
-            write(io, ':')
-            write_json(io, item)
-        end
-        write(io, '}')
-    elseif value isa Union{AbstractVector,Tuple}
-        write(io, '[')
-        for i in eachindex(value)
-            i > firstindex(value) && write(io, ',')
-            write_json(io, value[i])
-        end
-        write(io, ']')
-    else
+function json_text(@nospecialize(value))::String
+    value isa Union{AbstractString,Symbol,VersionNumber} && return string('"', join(escaped.(collect(string(value)))), '"')
+    value isa Union{Bool,Signed} && return string(value)
+    value isa Real && isfinite(value) && return string(Float64(value))
+    is_object = value isa Union{AbstractDict,NamedTuple}
+    is_object || value isa Union{AbstractVector,Tuple} ||
         throw(UsageError("the backend's answer holds $(repr(value)), which has no form in JSON"))
+    items = String[]
+    for item in (is_object ? to_object(value) : value)
+        push!(items, is_object ? string(json_text(item.first), ':', json_text(item.second)) : json_text(item))
     end
-    return nothing
+    return string(is_object ? '{' : '[', join(items, ','), is_object ? '}' : ']')
 end
 
-function write_string(io::IO, text::String)
-    write(io, '"')
-    for letter in text
-        if !isvalid(letter)
-            write(io, '\ufffd')
-        elseif letter in ('"', '\\') || letter < ' '
-            write(io, "\\u", string(UInt16(letter); base=16, pad=4))
-        else
-            write(io, letter)
-        end
-    end
-    write(io, '"')
+function escaped(letter::Char)::String
+    isvalid(letter) || return "\ufffd"
+    return letter in ('"', '\\') || letter < ' ' ? "\\u" * string(UInt16(letter); base=16, pad=4) : string(letter)
 end
 
 function to_object(@nospecialize(value))

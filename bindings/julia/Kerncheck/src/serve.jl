@@ -24,11 +24,11 @@ function answer_line(session::Session, line::String, load)
         refusal = request["call"] == "describe" ? "unavailable" : "unsupported"
         status = error isa Unsupported ? refusal : "error"
         message = error isa Unsupported ? error.reason : Base.invokelatest(error_text, error, catch_backtrace())
-        return sprint(write_json, Object("status" => status, "message" => message))
+        return json_text(Object("status" => status, "message" => message))
     end
 end
 
-answer_text(session::Session, request::Object) = sprint(write_json, push!(answer!(session, request), "status" => "ok"))
+answer_text(session::Session, request::Object) = json_text(push!(answer!(session, request), "status" => "ok"))
 
 function serve(path::String)
     requests, answers = fdio(SOCKET_DESCRIPTOR), fdio(SOCKET_DESCRIPTOR)

@@ -12,7 +12,7 @@ function warm_up_request(call::String, rank::Int, groups::Int)
     ops = (op=(keys=["shape", "padding", "groups", "alpha"], scalars=["alpha"]),)
     tables = (; ops, dtypes=(f32=(julia="Float32",),), tensor_names=["x", "w", "y"])
     tensors = (x=place, w=place, y=place)
-    return sprint(write_json, (; call, tables..., algorithm="", case, tensors, output="y", arena_bytes=4))
+    return json_text((; call, tables..., algorithm="", case, tensors, output="y", arena_bytes=4))
 end
 
 if ccall(:jl_generating_output, Cint, ()) == 1

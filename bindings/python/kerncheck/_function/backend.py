@@ -1,7 +1,5 @@
 """The worker's side of a function that export.py wrote out."""
 
-from __future__ import annotations
-
 import json
 import linecache
 import pickle

@@ -1,7 +1,5 @@
 """Writes a function out as a backend file."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import json

@@ -1,7 +1,5 @@
 """Tells from a function's code which array library it is written for."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Iterator

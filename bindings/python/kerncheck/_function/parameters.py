@@ -1,7 +1,5 @@
 """The names that a function may give its parameters: what each one gets, and what it lets vary."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import inspect
@@ -12,7 +10,7 @@ from typing import Any
 
 from kerncheck._case import Case
 from kerncheck._command import tables
-from kerncheck._function.families import Family, Setting, family_named
+from kerncheck._function.families import FAMILIES, Family, Setting
 
 _OTHER_TENSOR_NAMES = {"input": "x", "weight": "w", "dy": "y", "grad_output": "y"}
 # These say which tensors there are.
@@ -40,7 +38,7 @@ class Binding:
 
     @property
     def family(self) -> Family:
-        return family_named(self.row["family"])
+        return FAMILIES.get(self.row["family"], Family())
 
     @functools.cached_property
     def settings(self) -> dict[str, Setting]:
@@ -65,9 +63,9 @@ class Binding:
         terms = ["plain", f"op={self.op}", *(self.settings[s].varies for s in self.sources if s in self.settings)]
         if "bias" in self.sources:
             terms.append("bias=any")
-        if self.family.rank and "rank=any" not in "".join(terms) and not re.search(r"\brank\b", where):
-            terms.append(f"rank={self.family.rank}")
-        return [*terms, *self.family.terms(self.op, self.sources, where)]
+        if "rank=any" not in "".join(terms) and not re.search(r"\brank\b", where):
+            terms.append(self.family.rank)
+        return [*terms, self.family.guard(self.op, set(self.sources), where)]
 
 
 def bind(function: Callable[..., Any], op: str) -> Binding:

@@ -4,12 +4,12 @@ import argparse
 import dataclasses
 import importlib.util
 import json
+import re
 import sys
 import traceback
 from pathlib import Path
 
-from kerncheck._models.inputs import parse_input
-from kerncheck._models.layers import LayerList, ModelError
+from kerncheck._models.layers import InputShape, LayerList, ModelError
 
 
 def main(arguments: list[str]) -> None:
@@ -32,8 +32,17 @@ def main(arguments: list[str]) -> None:
     Path(arguments[0]).write_text(json.dumps(answer, ensure_ascii=False), encoding="utf-8", errors="replace")
 
 
+def _parse_input(text: str) -> InputShape:
+    """`8x3x32`, `8,3,32`, `8x80:f16` or `image=8x3x32`."""
+    found = re.fullmatch(r"(?:(.+)=)?[\[(]?(\d{1,12}(?: *[x,] *\d{1,12})*),?[\])]?(?::([\w.]+))?", text.strip())
+    if found is None:
+        raise ModelError(f'--input must be like 8x3x224x224, 8x80:f16 or image=8x3x64x64, not "{text}"')
+    name, sizes, dtype = found.groups()
+    return InputShape(name, [int(size) for size in re.findall(r"\d+", sizes)], dtype)
+
+
 def _read(options: argparse.Namespace) -> LayerList:
-    inputs = [parse_input(text) for text in options.input]
+    inputs = [_parse_input(text) for text in options.input]
     is_file = options.format == "onnx" or ":" not in options.source
     if is_file and not Path(options.source).exists():
         raise ModelError("no such file")

@@ -1,7 +1,5 @@
 """What a model's reader hands to the command, which validates the cases and derives their gradients."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +13,15 @@ class ModelError(Exception):
 
 class Inexpressible(Exception):
     """No case describes this layer."""
+
+
+@dataclass
+class InputShape:
+    """The value of --input."""
+
+    name: str | None
+    shape: list[int]
+    dtype: str | None
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """The Conv, ConvTranspose and DFT nodes of an ONNX model, as cases."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +7,7 @@ import onnx
 import onnx.inliner
 
 from kerncheck._case import Case
-from kerncheck._models.inputs import InputShape
-from kerncheck._models.layers import Inexpressible, LayerList, ModelError, dtype_name
+from kerncheck._models.layers import Inexpressible, InputShape, LayerList, ModelError, dtype_name
 from kerncheck._models.onnx_shapes import (
     fix_input_sizes,
     infer_shapes,

@@ -1,7 +1,5 @@
 """Gives every tensor of an ONNX model its sizes, as far as they follow from the inputs'."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -11,8 +9,7 @@ import numpy as np
 import onnx
 import onnx.reference
 
-from kerncheck._models.inputs import InputShape
-from kerncheck._models.layers import ModelError
+from kerncheck._models.layers import InputShape, ModelError
 
 # Only tensors this small can be sizes or paddings.
 _MOST_SHAPE_VALUES = 64

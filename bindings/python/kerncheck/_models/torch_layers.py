@@ -1,7 +1,5 @@
 """Runs a PyTorch module or function, and records its convolutions and FFTs as cases."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any

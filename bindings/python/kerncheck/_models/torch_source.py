@@ -1,7 +1,5 @@
 """Finds the PyTorch module that a command line names, and its example inputs."""
 
-from __future__ import annotations
-
 import importlib
 import inspect
 import sys
@@ -11,8 +9,7 @@ from typing import Any
 
 import torch
 
-from kerncheck._models.inputs import InputShape
-from kerncheck._models.layers import LayerList, ModelError
+from kerncheck._models.layers import InputShape, LayerList, ModelError
 from kerncheck._models.torch_layers import trace
 from kerncheck._worker.backend_file import _import_file
 

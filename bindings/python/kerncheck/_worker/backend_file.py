@@ -1,7 +1,5 @@
 """A backend's file, and its five calls."""
 
-from __future__ import annotations
-
 import importlib.machinery
 import importlib.util
 import inspect

@@ -1,7 +1,5 @@
 """One thread's tensors, workspace and plan."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """The state of a worker between requests."""
 
-from __future__ import annotations
-
 import contextlib
 import mmap
 import platform

@@ -1,7 +1,5 @@
 """Clocks for one call of a kernel."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from typing import Any
