@@ -190,8 +190,8 @@ Dims along_axes(const Conv& conv, int64_t ConvAxis::*field) {
   return values;
 }
 
-const FamilyExport conv_export{conv_settings,           python_conv,   julia_conv,    cpp_conv,
-                               conv_in_numpy,           conv_in_torch, conv_in_nnlib, conv_allowances,
-                               NonFiniteRule::anywhere, true};
+const FamilyExport conv_export{conv_settings, python_conv,     julia_conv,
+                               cpp_conv,      conv_in_numpy,   conv_in_torch,
+                               conv_in_nnlib, conv_allowances, NonFiniteRule::anywhere};
 
 }  // namespace kerncheck

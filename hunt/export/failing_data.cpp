@@ -4,13 +4,13 @@
 #include <regex>
 
 #include "core/text_file.hpp"
-#include "hunt/export/family_export.hpp"
 #include "ops/case_text.hpp"
 #include "ops/constraint.hpp"
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/run/trial_runner.hpp"
+#include "properties/strategy.hpp"
 
 namespace kerncheck {
 namespace {
@@ -38,7 +38,7 @@ Judge judge_of(const Trial& trial, Probe probe, const Declaration& declaration) 
 
 std::vector<Probe> probes_run(const Trial& trial, const Declaration& declaration) {
   if (!is_judged_as_large(trial)) return probes_of(trial, declaration.algorithm, false);
-  if (export_of(trial.problem.op).projects_exactly) return {Probe::rounding, Probe::exact};
+  if (strategy_of(trial.problem.op).projecting.exact_variant(trial.problem)) return {Probe::rounding, Probe::exact};
   return {Probe::rounding};
 }
 

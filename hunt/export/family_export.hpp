@@ -43,8 +43,6 @@ struct FamilyExport {
   Allowances (*allowances)(const Judge& judge, const Algorithm& algorithm);
   /// For an output whose allowance says that a NaN may spoil it.
   NonFiniteRule spoiled;
-  /// Whether a large case is run on the exact probe too.
-  bool projects_exactly;
 };
 
 extern const FamilyExport conv_export;

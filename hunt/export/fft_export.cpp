@@ -151,7 +151,6 @@ KernelCode fft_in_fftw(const Case& problem, const StoredFinding& /*finding*/) {
 
 const FamilyExport fft_export{fft_settings, python_fft,     julia_fft,
                               cpp_fft,      fft_in_numpy,   fft_in_torch,
-                              fft_in_fftw,  fft_allowances, NonFiniteRule::in_its_transform,
-                              false};
+                              fft_in_fftw,  fft_allowances, NonFiniteRule::in_its_transform};
 
 }  // namespace kerncheck
