@@ -15,7 +15,7 @@ namespace {
 
 constexpr int rival_threads = 3;
 /// Far more than a cache has entries, and little memory.
-constexpr size_t longest_history = 20'000;
+constexpr size_t calls_kept = 10'000;
 
 bool are_identical(const Values& a, const Values& b) {
   return a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(Scalar)) == 0;
@@ -118,8 +118,10 @@ TrialRun TrialRunner::examine_stored(Trial trial) {
 std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is_kept, bool keeps_plan) {
   Outcome before_any{.refusal = exceeds_memory(trial)};
   if (before_any.refusal) return {before_any};
-  if (backend_.is_fresh() || log_->size() == longest_history) {
-    log_ = std::make_shared<std::vector<Trial>>(history().last(backend_.is_fresh() ? 0 : longest_history / 2));
+  // Another thread may be reading a History of the log, so it is copied where it would grow.
+  if (backend_.is_fresh() || log_->size() == log_->capacity()) {
+    log_ = std::make_shared<std::vector<Trial>>(History{log_, log_->size()}.last(backend_.is_fresh() ? 0 : calls_kept));
+    log_->reserve(2 * log_->size() + 1);
   }
   log_->emplace_back(trial).earlier_calls.clear();
   if (!plan_is_kept) {
