@@ -14,4 +14,4 @@ if(KERNCHECK_SANITIZE_THREADS)
 endif()
 add_test(NAME threads COMMAND ${launcher} $<TARGET_FILE:thread_tests>)
 # A race in a worker then ends it, which the tests see as a crash.
-set_tests_properties(threads PROPERTIES LABELS threads ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
+set_tests_properties(threads PROPERTIES LABELS threads ENVIRONMENT TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0)
