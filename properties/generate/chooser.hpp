@@ -25,7 +25,7 @@ inline int64_t past_16_bits(Rng& rng) { return rng.between(68'000, 72'000); }
 
 /// All that steers the drawing of one case.
 struct DrawRequest {
-  Op op = Op::conv_forward;
+  Op op{};
   FeatureSet features;
   const Region* region = nullptr;
   std::optional<LongAxis> long_axis;

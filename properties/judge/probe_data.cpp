@@ -30,7 +30,7 @@ void thin(const Case& problem, Operands& operands, const DataPlan& plan, uint64_
   const Role role = plan.thinned;
   const size_t unsummed_axis = problem.op == Op::conv_forward ? 0 : 1;
   const Dims shape = shape_of(problem, role);
-  const std::vector<uint64_t> steps = counter_steps(problem, role);
+  const std::vector<uint64_t> steps = counter_steps(strides_of(problem, role));
   for_each_element(shape, [&](int64_t index, const Dims& at) {
     constexpr int64_t tile = 32;
     uint64_t counter = key;

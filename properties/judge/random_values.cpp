@@ -8,12 +8,11 @@ namespace kerncheck {
 namespace {
 
 template <class Draw>
-Values draw_each(const Case& problem, Role role, uint64_t key, bool has_zeros, Draw draw_non_zero) {
+Values draw_each(const TensorView& tensor, uint64_t key, bool has_zeros, Draw draw_non_zero) {
   const auto draw = [&](uint64_t bits) { return has_zeros && mix_bits(~bits) % 4 == 0 ? 0 : draw_non_zero(bits); };
-  const Dims shape = shape_of(problem, role);
-  const bool complex = is_complex(dtype_of(problem, role));
-  Values values(element_count(shape));
-  for_each_offset(shape, counter_steps(problem, role), [&](int64_t index, uint64_t counter) {
+  const bool complex = is_complex(tensor.dtype);
+  Values values(element_count(tensor.shape));
+  for_each_offset(tensor.shape, counter_steps(tensor.strides), [&](int64_t index, uint64_t counter) {
     const uint64_t bits = mix_bits(key + counter);
     values[index] = {draw(bits), complex ? draw(mix_bits(bits + key)) : 0};
   });
@@ -22,8 +21,7 @@ Values draw_each(const Case& problem, Role role, uint64_t key, bool has_zeros, D
 
 }  // namespace
 
-std::vector<uint64_t> counter_steps(const Case& problem, Role role) {
-  const Dims strides = strides_of(problem, role);
+std::vector<uint64_t> counter_steps(const Dims& strides) {
   std::vector<uint64_t> steps;
   for (size_t axis = 0; axis < strides.size(); ++axis)
     steps.push_back(strides[axis] == 0 ? 0 : mix_bits(axis + 1) | 1U);
@@ -31,17 +29,21 @@ std::vector<uint64_t> counter_steps(const Case& problem, Role role) {
 }
 
 Values random_values(const Case& problem, Role role, const Distribution& distribution, uint64_t key) {
-  const DType part = real_type(dtype_of(problem, role));
+  return random_values(view_of(problem, role, nullptr), distribution, key + static_cast<uint64_t>(role));
+}
+
+Values random_values(const TensorView& tensor, const Distribution& distribution, uint64_t key) {
+  const DType part = real_type(tensor.dtype);
   const uint64_t sign_bit = distribution.is_signed && part != DType::u8 ? 1 : 0;
   const auto sign = [=](uint64_t bits) { return 1 - 2 * static_cast<double>(bits & sign_bit); };
   const double most = distribution.most;
-  key = mix_bits(key + static_cast<uint64_t>(role));
+  key = mix_bits(key);
   if (distribution.is_integral) {
     const auto count = static_cast<uint64_t>(most);
     // Where a whole byte's range is drawn, overflow lurks at its ends, so one value in four is there.
     const bool favours_ends = size_of(part) == 1 && most == highest_value(part);
     const std::array ends{most, lowest_value(part)};
-    return draw_each(problem, role, key, distribution.has_zeros, [=](uint64_t bits) {
+    return draw_each(tensor, key, distribution.has_zeros, [=](uint64_t bits) {
       if (favours_ends && (bits & 6U) == 0) return ends[bits & sign_bit];
       return sign(bits) * static_cast<double>(1 + ((bits >> 32U) * count >> 32U));
     });
@@ -49,12 +51,12 @@ Values random_values(const Case& problem, Role role, const Distribution& distrib
   const auto uniform = [=](uint64_t bits) {
     return sign(bits) * static_cast<double>(static_cast<int64_t>(bits >> 1U)) * 0x1p-63 * most;
   };
-  if (part == DType::f64) return draw_each(problem, role, key, distribution.has_zeros, uniform);
+  if (part == DType::f64) return draw_each(tensor, key, distribution.has_zeros, uniform);
   if (part == DType::f32)
-    return draw_each(problem, role, key, distribution.has_zeros,
+    return draw_each(tensor, key, distribution.has_zeros,
                      [=](uint64_t bits) -> double { return static_cast<float>(uniform(bits)); });
   // Hardware may flush subnormal inputs, so there are none.
-  return draw_each(problem, role, key, distribution.has_zeros, [=, smallest = smallest_normal(part)](uint64_t bits) {
+  return draw_each(tensor, key, distribution.has_zeros, [=, smallest = smallest_normal(part)](uint64_t bits) {
     const double value = uniform(bits);
     return std::abs(value) < smallest ? 0 : round_to(part, value).real();
   });

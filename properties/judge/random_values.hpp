@@ -24,9 +24,11 @@ constexpr uint64_t mix_bits(uint64_t bits) {
 constexpr double unit_interval(uint64_t bits) { return static_cast<double>(bits >> 11U) * 0x1p-53; }
 
 /// By axis, what a step adds to an element's counter. 0 along a broadcast axis, whose elements are one.
-std::vector<uint64_t> counter_steps(const Case& problem, Role role);
+std::vector<uint64_t> counter_steps(const Dims& strides);
 
 /// Each element is a function of the key and its coordinates alone, so it keeps its value while a case shrinks.
 Values random_values(const Case& problem, Role role, const Distribution& distribution, uint64_t key);
+/// The same for a tensor of no case, whose data is not touched.
+Values random_values(const TensorView& tensor, const Distribution& distribution, uint64_t key);
 
 }  // namespace kerncheck

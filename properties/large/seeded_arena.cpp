@@ -18,14 +18,14 @@ constexpr int64_t chunk_elements = 4093;
 constexpr int64_t window_places = 32'768;
 
 std::vector<std::byte> make_pool(DType dtype, const Distribution& distribution, double density, uint64_t key) {
-  const Case line{
-      .op = Op::fft_c2c, .parameters = Fft{.shape = {window_places + chunk_elements}}, .storage = {{Storage{dtype}}}};
-  Values values = random_values(line, Role::x, distribution, key);
+  TensorView line{nullptr, dtype, {window_places + chunk_elements}, {1}};
+  Values values = random_values(line, distribution, key);
   for (size_t i = 0; i < values.size() && density < 1; ++i) {
     if (unit_interval(mix_bits(~key + i)) >= density) values[i] = 0;
   }
   std::vector<std::byte> pool(values.size() * size_of(dtype));
-  write_values({pool.data(), dtype, {std::ssize(values)}, {1}}, values);
+  line.data = pool.data();
+  write_values(line, values);
   return pool;
 }
 

@@ -4,6 +4,7 @@
 #include "ops/validate.hpp"
 #include "properties/coverage.hpp"
 #include "properties/generate/refusals.hpp"
+#include "properties/strategy.hpp"
 #include "tests/unit/random_cases.hpp"
 
 namespace kerncheck {
@@ -38,6 +39,30 @@ TEST(Generator, CoverageNamesItsHoles) {
   tally.add(parse_case(R"({"op": "fft_c2c", "shape": [4], "forward": false})"));
   EXPECT_THAT(tally.result().holes, testing::ElementsAre(testing::ElementsAre("forward=false", "in_place=true")));
   EXPECT_THAT(tally.result().not_covered, testing::Contains("op=fft_r2c"));
+}
+
+// Merging stored shards looks their pairs of features up in this order.
+TEST(Generator, CoverageListsTheFeaturesOfAllFamiliesInTheReleasedOrder) {
+  const std::vector<std::string> all = CoverageTally().result().not_covered;
+  auto place = all.begin();
+  for (const char* feature : {"op=fft_c2r", "dtype=mixed", "dtype=i8", "complex dtype", "rank = 3", "axis_count > 3",
+                              "empty=true", "odd strides on w", "output_padding > 0", "channels = 1", "norm=by_n"}) {
+    place = std::find(place, all.end(), feature);
+    ASSERT_NE(place, all.end()) << feature;
+  }
+}
+
+// Setting or comparing an attribute that the op lacks does nothing, so such a slip would go unnoticed.
+TEST(Strategy, NamesOnlyAttributesThatItsOpsHave) {
+  for (const Op op : all_of_enum<Op>()) {
+    const Strategy& strategy = strategy_of(op);
+    std::vector<Attribute> named = strategy.explaining.cache_keys();
+    for (const Settings& settings : {strategy.shrinking.defaults(op), strategy.shrinking.plainer_values()}) {
+      for (const auto& [attribute, value] : settings) named.push_back(attribute);
+    }
+    for (const Attribute attribute : named)
+      EXPECT_TRUE(applies_to(attribute, op)) << name_of(op) << " " << name_of(attribute);
+  }
 }
 
 // If this fails on one machine only, a seed no longer reproduces a run everywhere.
