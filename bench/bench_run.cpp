@@ -6,12 +6,15 @@
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "reports/work.hpp"
 
 namespace kerncheck {
 namespace {
 
 void summarize(TimingResult& result, double precision) {
   result.median = median_of(result.samples);
+  result.flops_per_second = nominal_flops(result.problem) / result.median;
+  result.bytes_per_second = nominal_bytes(result.problem) / result.median;
   const double reach = half_width(estimate_time(result.samples), 1);
   result.is_stable = reach <= std::log1p(precision);
   double quickest = HUGE_VAL;

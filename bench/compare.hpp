@@ -1,29 +1,23 @@
 #pragma once
 
-#include "reports/records/performance.hpp"
+#include "reports/stored_report.hpp"
 
-// How a stored report differs from an older one. docs/gate.md has the rules.
+// How a stored report differs from an older one. docs/gate.md has the rules. An InputError starts with a report's path.
+
 namespace kerncheck {
 
-struct NamedReport {
-  /// For messages. The functions below throw an InputError that starts with it.
-  std::string name;
-  const Json& json;
-};
-
-struct SpeedComparisonOptions {
-  double threshold = 0;
-  /// If any: each time is first divided by this backend's in the same report.
-  std::optional<std::string> baseline;
-};
-
-ReportDifference compare_performance(const NamedReport& old, const NamedReport& fresh,
-                                     const SpeedComparisonOptions& options);
+/// With a `baseline`, each time is first divided by that backend's in the same report.
+ComparisonReport compare_performance(const StoredReport& old, const StoredReport& fresh, double threshold,
+                                     const std::optional<std::string>& baseline);
 
 /// An error that is `growth` times what it was is a regression.
-ReportDifference compare_accuracy(const NamedReport& old, const NamedReport& fresh, double growth);
+ComparisonReport compare_accuracy(const StoredReport& old, const StoredReport& fresh, double growth);
+
+/// What the backend took in one run on generated cases, and no longer does in another. A refused case is replaced or
+/// never drawn, so no count shows this. `are_alike` says that only the backend sets the runs apart.
+std::vector<Change> lost_support(const StoredReport& old, const StoredReport& fresh, bool are_alike);
 
 /// Where the two runs were not alike, a line each.
-std::vector<std::string> compare_environments(const Json& old, const Json& fresh);
+std::vector<std::string> compare_environments(const Report& old, const Report& fresh);
 
 }  // namespace kerncheck

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "bench/compare.hpp"
-#include "bench/lost_support.hpp"
-#include "ops/case_json.hpp"
 #include "ops/case_text.hpp"
 #include "ops/suite_line.hpp"
 #include "properties/edit/condition.hpp"
+#include "reports/performance_text.hpp"
+#include "reports/verdict.hpp"
 
 namespace kerncheck {
 namespace {
@@ -17,26 +17,13 @@ constexpr double least_score_of_note = 0.25;
 /// The median of fewer cases moves by itself when they are not the same ones.
 constexpr int64_t fewest_cases_for_a_median = 20;
 
-std::vector<Finding> parsed_findings(const NamedAccuracy& report) {
-  std::vector<Finding> findings;
-  findings.reserve(report.findings.size());
-  for (const ReportedFinding& finding : report.findings) {
-    findings.push_back(read_in(report.name, [&] {
-      // Without its needs, an old finding would cover every new one of its op and kind.
-      std::ignore = finding.object.required("needs");
-      return finding.parsed();
-    }));
-  }
-  return findings;
-}
-
-Change finding_change(ChangeKind change, const Finding& finding, const std::string& replay) {
+Change finding_change(ChangeKind change, const Finding& finding) {
   const Case& problem = finding.trial.problem;
   return {change, change == ChangeKind::new_finding,
           fmt::format("{}  {}  {}", name_of(problem.op), name_of(finding.kind), case_summary(problem)),
           finding.needs.empty() ? finding.message
                                 : fmt::format("{}; needs {}", finding.message, fmt::join(finding.needs, ", ")),
-          replay};
+          finding.replay};
 }
 
 bool has_needs_of(const Finding& finding, const Case& problem) {
@@ -59,22 +46,20 @@ bool covers(const Finding& old, const Finding& fresh) {
          (old.looks_like.empty() || fresh.looks_like.empty() || old.looks_like == fresh.looks_like);
 }
 
-void compare_findings(const NamedAccuracy& old, const NamedAccuracy& fresh, ReportDifference& difference) {
-  const std::vector<Finding> before = parsed_findings(old);
-  const std::vector<Finding> now = parsed_findings(fresh);
+void compare_findings(const std::vector<Finding>& before, const std::vector<Finding>& now,
+                      ComparisonReport& difference) {
   for (size_t i = 0; i < now.size() && !now[i].known_reason; ++i) {
     const bool is_old = std::ranges::any_of(before, [&](const Finding& earlier) { return covers(earlier, now[i]); });
-    difference.changes.push_back(
-        finding_change(is_old ? ChangeKind::same_finding : ChangeKind::new_finding, now[i], fresh.findings[i].replay));
+    difference.changes.push_back(finding_change(is_old ? ChangeKind::same_finding : ChangeKind::new_finding, now[i]));
   }
   for (size_t i = 0; i < before.size() && !before[i].known_reason; ++i) {
     if (std::ranges::none_of(now, [&](const Finding& later) { return covers(before[i], later); }))
-      difference.changes.push_back(finding_change(ChangeKind::fixed_finding, before[i], old.findings[i].replay));
+      difference.changes.push_back(finding_change(ChangeKind::fixed_finding, before[i]));
   }
 }
 
 void compare_scores(const std::string& subject, std::string_view measure, double old, double fresh, double growth,
-                    ReportDifference& difference) {
+                    ComparisonReport& difference) {
   const bool grew = fresh > growth * std::max(old, least_score_of_note);
   const bool fell = old > growth * std::max(fresh, least_score_of_note);
   if (grew || fell)
@@ -90,29 +75,30 @@ struct PooledErrors {
   double weighted_medians = 0;
 };
 
-std::map<std::string, PooledErrors> pooled_errors(const StoredAccuracy& report) {
+std::map<std::string, PooledErrors> pooled_errors(const AccuracyReport& report) {
   std::map<std::string, PooledErrors> pools;
-  for (const ErrorRow& row : report.errors) {
-    PooledErrors& pool = pools[row.counts.op + "  " + row.dtype];
-    pool.wrong += row.counts.failed + row.counts.known;
+  for (const auto& [key, row] : report.accuracy) {
+    const ErrorSpread spread = spread_of(row).value_or(ErrorSpread{});
+    PooledErrors& pool = pools[fmt::format("{}  {}", name_of(key.op), key.dtype)];
+    pool.wrong += row.counts[Verdict::failed] + row.counts[Verdict::known];
     pool.judged += row.counts.judged();
-    pool.worst = std::max(pool.worst, row.worst.score.value_or(0));
-    pool.weighted_medians += row.median.score.value_or(0) * static_cast<double>(row.counts.passed);
+    pool.worst = std::max(pool.worst, spread.worst.score);
+    pool.weighted_medians += spread.median.score * static_cast<double>(row.counts[Verdict::passed]);
   }
   return pools;
 }
 
 /// Whether both drew from the same cases, as often and with the same seed, so that only the backend sets them apart.
-bool are_like_runs(const StoredAccuracy& old, const StoredAccuracy& fresh) {
-  const auto draws = [](const StoredAccuracy& report) {
+bool are_like_runs(const AccuracyReport& old, const AccuracyReport& fresh) {
+  const auto draws = [](const AccuracyReport& report) {
     const Environment& run = report.environment;
     return std::tuple(run.seed, run.where, run.suite, run.shard_index, run.shard_count, run.kerncheck_version,
-                      report.stopped_because.has_value(), report.total.judged());
+                      report.stopped_because.has_value(), report.counts.judged());
   };
   return draws(old) == draws(fresh);
 }
 
-void compare_rows(const NamedAccuracy& old, const NamedAccuracy& fresh, double growth, ReportDifference& difference) {
+void compare_rows(const AccuracyReport& old, const AccuracyReport& fresh, double growth, ComparisonReport& difference) {
   const bool is_like_run = are_like_runs(old, fresh);
   const std::map<std::string, PooledErrors> now = pooled_errors(fresh);
   const std::map<std::string, PooledErrors> before = pooled_errors(old);
@@ -143,7 +129,6 @@ void compare_rows(const NamedAccuracy& old, const NamedAccuracy& fresh, double g
     if (is_like_run && was.judged == is.judged && difference.changes.size() == changes)
       compare_scores(subject, "worst score", was.worst, is.worst, growth, difference);
   }
-  std::ranges::move(lost_support(old, fresh, is_like_run), std::back_inserter(difference.changes));
 }
 
 /// One case of a suite, over its algorithms.
@@ -155,22 +140,21 @@ struct CaseRow {
   std::string refusal;
 };
 
-std::map<std::string, CaseRow> case_rows(const NamedAccuracy& report) {
+std::map<std::string, CaseRow> case_rows(const AccuracyReport& report) {
   std::map<std::string, CaseRow> rows;
-  for (const ReportedCase& result : report.cases) {
-    const Case problem = read_in(report.name, [&] { return result.object["case"].read_by(case_from_json); });
-    CaseRow& row = rows[case_identity(problem)];
-    row.subject =
-        fmt::format("{}  {}", name_of(problem.op), problem.name.empty() ? case_summary(problem) : problem.name);
+  for (const CaseResult& result : report.cases) {
+    CaseRow& row = rows[case_identity(result.problem)];
+    row.subject = row_title(result.problem);
     row.is_judged |= result.verdict != Verdict::unsupported;
     row.is_wrong |= result.verdict == Verdict::failed || result.verdict == Verdict::known;
     if (result.verdict == Verdict::unsupported) row.refusal = result.message;
-    row.score = std::max(row.score, result.errors.score.value_or(0));
+    if (result.errors) row.score = std::max(row.score, result.errors->score);
   }
   return rows;
 }
 
-void compare_cases(const NamedAccuracy& old, const NamedAccuracy& fresh, double growth, ReportDifference& difference) {
+void compare_cases(const AccuracyReport& old, const AccuracyReport& fresh, double growth,
+                   ComparisonReport& difference) {
   const std::map<std::string, CaseRow> now = case_rows(fresh);
   const bool has_same_data = old.environment.seed == fresh.environment.seed;
   for (const auto& [identity, was] : case_rows(old)) {
@@ -195,18 +179,16 @@ void compare_cases(const NamedAccuracy& old, const NamedAccuracy& fresh, double 
 
 }  // namespace
 
-ReportDifference compare_accuracy(const NamedReport& old, const NamedReport& fresh, double growth) {
-  const auto read = [](const NamedReport& report) {
-    return NamedAccuracy{read_in(report.name, [&] { return read_accuracy_report(report.json); }), report.name};
-  };
-  const NamedAccuracy before = read(old);
-  const NamedAccuracy now = read(fresh);
-  ReportDifference difference;
-  compare_findings(before, now, difference);
+ComparisonReport compare_accuracy(const StoredReport& old, const StoredReport& fresh, double growth) {
+  const AccuracyReport& before = old.report.accuracy();
+  const AccuracyReport& now = fresh.report.accuracy();
+  ComparisonReport difference;
+  compare_findings(before.findings, now.findings, difference);
   if (!before.cases.empty() && !now.cases.empty()) {
     compare_cases(before, now, growth, difference);
   } else {
     compare_rows(before, now, growth, difference);
+    std::ranges::move(lost_support(old, fresh, are_like_runs(before, now)), std::back_inserter(difference.changes));
   }
   return difference;
 }

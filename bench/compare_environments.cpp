@@ -7,24 +7,24 @@
 
 namespace kerncheck {
 
-std::vector<std::string> compare_environments(const Json& old, const Json& fresh) {
-  std::vector<std::string> warnings;
-  const auto compare = [&](const std::string& section, const std::string& key) {
-    const Json::json_pointer pointer("/" + section + "/" + key);
-    // Not by ==, which minds the order of keys: a report may have been through a tool that sorts them.
-    if (old.contains(pointer) && fresh.contains(pointer) && !Json::diff(old[pointer], fresh[pointer]).empty())
-      warnings.push_back(
-          fmt::format("{} was {}, and is {}", key, setting_text(old[pointer]), setting_text(fresh[pointer])));
+std::vector<std::string> compare_environments(const Report& old, const Report& fresh) {
+  const auto settings_of = [](const Report& report) {
+    Json settings = environment_to_json(report.environment());
+    settings["cache"] = name_of(report.performance().settings.cache);
+    // Times do not depend on the data.
+    if (report.kind() == ReportKind::performance) settings["seed"] = nullptr;
+    return settings;
   };
+  const Json was = settings_of(old);
+  const Json is = settings_of(fresh);
+  std::vector<std::string> warnings;
   for (const char* key : {"device", "stand_in", "system", "versions", "backend", "backend_env", "kerncheck", "suite",
-                          "dtype", "batch", "layout", "where", "algorithm", "hazards", "shard"})
-    compare("environment", key);
-  compare("settings", "cache");
-  if (!fresh.contains("results")) compare("environment", "seed");
-  for (const auto& [which, report] : {std::pair("old", &old), std::pair("new", &fresh)}) {
-    if (report->value("complete", Json(true)) == false)
-      warnings.push_back(fmt::format("the {} run is incomplete", which));
+                          "dtype", "batch", "layout", "where", "algorithm", "hazards", "shard", "cache", "seed"}) {
+    if (was[key] != is[key])
+      warnings.push_back(fmt::format("{} was {}, and is {}", key, setting_text(was[key]), setting_text(is[key])));
   }
+  if (old.stopped_because()) warnings.emplace_back("the old run is incomplete");
+  if (fresh.stopped_because()) warnings.emplace_back("the new run is incomplete");
   return warnings;
 }
 

@@ -1,27 +1,26 @@
-#include "bench/lost_support.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "bench/compare.hpp"
 #include "ops/case_text.hpp"
 #include "properties/generate/slots.hpp"
-#include "reports/counted.hpp"
+#include "reports/plain_text.hpp"
 
 namespace kerncheck {
 namespace {
 
-Domain declared_domain(const NamedAccuracy& report) {
-  return read_in(report.name + ": domain", [&] { return parse_domain(report.domain); });
+Domain declared_domain(const StoredReport& stored) {
+  return stored.report.environment().description.domain.value_or(Domain{});
 }
 
-Domain chosen_domain(const NamedAccuracy& report) {
-  return read_in(report.name + ": where", [&] { return parse_domain(report.environment.where); });
+Domain chosen_domain(const StoredReport& stored) {
+  return read_in(stored.path + ": where", [&] { return parse_domain(stored.report.environment().where); });
 }
 
 /// Draws from the old domain, and gives one case for each rule of the new one that shuts some out.
-std::vector<Change> narrowed_domain(const NamedAccuracy& old, const NamedAccuracy& fresh) {
+std::vector<Change> narrowed_domain(const StoredReport& old, const StoredReport& fresh) {
   constexpr int64_t slots = 1000;
   constexpr int64_t most_attempts = 20;
   const Domain before = declared_domain(old);
@@ -43,15 +42,16 @@ std::vector<Change> narrowed_domain(const NamedAccuracy& old, const NamedAccurac
   return changes;
 }
 
-std::set<std::string> features_not_covered(const NamedAccuracy& report) {
+std::set<std::string> features_not_covered(const AccuracyReport& report) {
   if (!report.coverage) return {};
   return {report.coverage->not_covered.begin(), report.coverage->not_covered.end()};
 }
 
-std::vector<Change> new_refusals(const NamedAccuracy& old, const NamedAccuracy& fresh) {
+std::vector<Change> new_refusals(const AccuracyReport& old, const AccuracyReport& fresh) {
   std::vector<Change> changes;
   for (const auto& [reason, count] : fresh.unsupported_reasons) {
-    if (fresh.total.unsupported > old.total.unsupported && !old.unsupported_reasons.contains(reason))
+    if (fresh.counts[Verdict::unsupported] > old.counts[Verdict::unsupported] &&
+        !old.unsupported_reasons.contains(reason))
       changes.push_back({ChangeKind::became_unsupported, true, counted(count, "case"), reason});
   }
 
@@ -68,7 +68,7 @@ std::vector<Change> new_refusals(const NamedAccuracy& old, const NamedAccuracy& 
 
 }  // namespace
 
-std::vector<Change> lost_support(const NamedAccuracy& old, const NamedAccuracy& fresh, bool are_alike) {
+std::vector<Change> lost_support(const StoredReport& old, const StoredReport& fresh, bool are_alike) {
   const Domain before = declared_domain(old);
   const Domain now = declared_domain(fresh);
   std::vector<Change> changes =
@@ -76,7 +76,8 @@ std::vector<Change> lost_support(const NamedAccuracy& old, const NamedAccuracy& 
   // Domains that differ only in a KEY=any draw the same cases.
   const bool draw_alike =
       std::ranges::equal(before.regions, now.regions, {}, &Region::constraints, &Region::constraints);
-  return changes.empty() && are_alike && draw_alike ? new_refusals(old, fresh) : changes;
+  return changes.empty() && are_alike && draw_alike ? new_refusals(old.report.accuracy(), fresh.report.accuracy())
+                                                    : changes;
 }
 
 }  // namespace kerncheck

@@ -16,15 +16,10 @@
 #include "reports/corpus.hpp"
 #include "reports/fingerprint.hpp"
 #include "reports/known_file.hpp"
+#include "reports/replay_line.hpp"
 
 namespace kerncheck {
 namespace {
-
-int exit_status_of(const AccuracyReport& report) {
-  if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !finding.known_reason; }))
-    return exit_finding;
-  return report.counts.judged() == 0 || report.lost_backend ? exit_nothing_judged : exit_held;
-}
 
 void record_usage(AccuracyReport& report) {
   const auto cpu_seconds = [](const rusage& usage) {
@@ -133,7 +128,7 @@ void store_new_findings(const std::string& folder, AccuracyReport& report, const
   for (size_t i = 0; i < report.findings.size(); ++i) {
     if (!is_new_to_corpus(report, i, replays)) continue;
     const std::optional<std::string> path = store_in_corpus(
-        folder, report.findings[i], report.lineages[i].variants.front(), report.environment.description.name);
+        folder, report.findings[i], report.provenances[i].variants.front(), report.environment.description.name);
     if (path) report.corpus[*path] = CorpusStatus::added;
   }
 }
@@ -142,7 +137,7 @@ void add_findings_as_known(const std::string& path, const std::string& reason, c
   std::vector<KnownEntry> entries;
   for (size_t i = 0; i < report.findings.size(); ++i) {
     if (report.findings[i].known_reason) continue;
-    for (const Finding& variant : report.lineages[i].variants) entries.push_back(entry_for(variant, reason));
+    for (const Finding& variant : report.provenances[i].variants) entries.push_back(entry_for(variant, reason));
   }
   for (const KnownEntry& entry : add_to_known_file(path, entries)) {
     print_out(fmt::format("added to {}: {}\n", path, known_entry_line(entry)));
@@ -217,19 +212,20 @@ int AccuracyRun::run(const TrialFile* file, const std::string& file_name) {
   return publish_accuracy_report(report, json, outputs);
 }
 
-int publish_accuracy_report(const AccuracyReport& report, const std::string& json, const ReportOutputs& outputs) {
+int publish_accuracy_report(AccuracyReport& report, const std::string& json, const ReportOutputs& outputs) {
   const std::optional<std::string> path = json.empty() ? std::nullopt : std::optional(json);
   try {
-    const std::string text = accuracy_report_json(report, path);
-    if (path) write_atomically(*path, text);
-    outputs.write(parse_json(text));
+    set_replay_lines(report, path);
+    outputs.write_with_json(json, accuracy_report_json(report));
   } catch (const InputError&) {
     // The findings must not be lost with the report.
+    set_replay_lines(report, std::nullopt);
     print_out(accuracy_report_text(report, std::nullopt, output_palette()));
     throw;
   }
   print_out(accuracy_report_text(report, path, output_palette()));
-  return exit_status_of(report);
+  if (new_finding_count(report) > 0) return exit_finding;
+  return report.counts.judged() == 0 || report.lost_backend ? exit_nothing_judged : exit_held;
 }
 
 void refuse_to_overwrite(const std::string& json, const std::string& input) {

@@ -17,7 +17,7 @@
 #include "reports/known_file.hpp"
 #include "reports/performance_json.hpp"
 #include "reports/performance_text.hpp"
-#include "reports/readable_json.hpp"
+#include "reports/replay_line.hpp"
 
 namespace kerncheck {
 namespace {
@@ -154,16 +154,12 @@ int run_bench(const BenchArguments& arguments) {
     return BenchRun(std::move(entrants), options, progress).run(chosen.cases);
   }();
   report.environment = std::move(environment);
+  set_replay_lines(report);
 
   // The figures are printed first, so that they are not lost with the report.
   print_out(performance_report_text(report, arguments.json, output_palette()));
-  const Json json = performance_report_to_json(report);
-  write_atomically(arguments.json, readable_json(json));
-  arguments.outputs.write(json);
-  const BenchVerdict verdict = verdict_of(report);
-  return verdict == BenchVerdict::held     ? exit_held
-         : verdict == BenchVerdict::failed ? exit_finding
-                                           : exit_nothing_judged;
+  arguments.outputs.write_with_json(arguments.json, performance_report_json(report));
+  return exit_status_of(conclusion_of(report));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "bench/compare.hpp"
 #include "cli/accuracy_run.hpp"
 #include "cli/option_values.hpp"
@@ -9,10 +7,8 @@
 #include "cli/report_outputs.hpp"
 #include "core/errors.hpp"
 #include "reports/atomic_file.hpp"
-#include "reports/comparison_json.hpp"
-#include "reports/comparison_text.hpp"
-#include "reports/readable_json.hpp"
-#include "reports/stored_report.hpp"
+#include "reports/performance_json.hpp"
+#include "reports/performance_text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -27,45 +23,42 @@ struct CompareArguments {
   ReportOutputs outputs;
 };
 
-void check_comparable(const NamedReport& old, const NamedReport& fresh, const CompareArguments& arguments) {
-  for (const NamedReport* report : {&old, &fresh}) {
-    if (kind_of(report->json) == ReportKind::comparison)
-      throw InputError(report->name + ": is a comparison itself; give two reports of check, or two of bench");
-    refuse_to_overwrite(arguments.json.value_or(""), report->name);
+void check_comparable(const StoredReport& old, const StoredReport& fresh, const CompareArguments& arguments) {
+  for (const StoredReport* report : {&old, &fresh}) {
+    if (report->report.kind() == ReportKind::comparison)
+      throw InputError(report->path + ": is a comparison itself; give two reports of check, or two of bench");
+    refuse_to_overwrite(arguments.json.value_or(""), report->path);
   }
-  if (kind_of(old.json) != kind_of(fresh.json)) {
-    throw InputError(fmt::format("{} is a report of {}, and {} one of {}; they cannot be compared", old.name,
-                                 name_of(kind_of(old.json)), fresh.name, name_of(kind_of(fresh.json))));
+  if (old.report.kind() != fresh.report.kind()) {
+    throw InputError(fmt::format("{} is a report of {}, and {} one of {}; they cannot be compared", old.path,
+                                 name_of(old.report.kind()), fresh.path, name_of(fresh.report.kind())));
   }
-  if (arguments.baseline && kind_of(old.json) != ReportKind::performance)
+  if (arguments.baseline && old.report.kind() != ReportKind::performance)
     throw InputError("--baseline is for reports of bench");
 }
 
 int run_compare(const CompareArguments& arguments) {
   const double threshold = parse_share("--threshold", arguments.threshold);
   if (!(arguments.error_growth > 1)) throw InputError("--error-growth must be a factor above 1, such as 2");
-  const Json old_json = read_stored_report(arguments.old_path);
-  const Json new_json = read_stored_report(arguments.new_path);
-  const NamedReport old{arguments.old_path, old_json};
-  const NamedReport fresh{arguments.new_path, new_json};
+  const StoredReport old = read_stored_report(arguments.old_path);
+  const StoredReport fresh = read_stored_report(arguments.new_path);
   check_comparable(old, fresh, arguments);
   arguments.outputs.check_writable();
 
-  ReportDifference difference = kind_of(old_json) == ReportKind::performance
-                                    ? compare_performance(old, fresh, {threshold, arguments.baseline})
-                                    : compare_accuracy(old, fresh, arguments.error_growth);
-  difference.warnings = compare_environments(old_json, new_json);
+  ComparisonReport report = old.report.kind() == ReportKind::performance
+                                ? compare_performance(old, fresh, threshold, arguments.baseline)
+                                : compare_accuracy(old, fresh, arguments.error_growth);
+  report.of = fresh.report.kind();
+  report.environment = fresh.report.environment();
+  report.old_environment = old.report.environment();
+  report.baseline = arguments.baseline;
+  report.warnings = compare_environments(old.report, fresh.report);
   if (arguments.baseline)
     print_out(fmt::format("new/old is the change in each time's ratio to that of {}\n", *arguments.baseline));
-  print_out(comparison_report_text(difference, threshold, output_palette()));
-  const Json json = comparison_report_to_json(difference, old_json, new_json, arguments.baseline);
-  if (arguments.json) {
-    check_writable(*arguments.json);
-    write_atomically(*arguments.json, readable_json(json));
-  }
-  arguments.outputs.write(json);
-  if (regression_count(difference) > 0) return exit_finding;
-  return difference.compared > 0 ? exit_held : exit_nothing_judged;
+  print_out(comparison_report_text(report, threshold, output_palette()));
+  if (arguments.json) check_writable(*arguments.json);
+  arguments.outputs.write_with_json(arguments.json.value_or(""), comparison_report_json(report));
+  return exit_status_of(conclusion_of(report));
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/report_outputs.hpp"
 #include "core/errors.hpp"
 #include "reports/formats/formats.hpp"
+#include "reports/stored_report.hpp"
 
 namespace kerncheck {
 namespace {
@@ -23,14 +22,6 @@ void check_some_format_is_asked(const CLI::App& command) {
   throw InputError(fmt::format("convert needs one or more of {}, each with a file", fmt::join(options, ", ")));
 }
 
-int run_convert(const ConvertArguments& arguments) {
-  const Json report = read_stored_report(arguments.report);
-  // For the error, if any, to name the file.
-  formats::digest_of(report, arguments.report);
-  arguments.outputs.write(report);
-  return exit_held;
-}
-
 }  // namespace
 
 void add_convert_command(CLI::App& app, int& status) {
@@ -47,7 +38,8 @@ void add_convert_command(CLI::App& app, int& status) {
       "  kerncheck convert times.json --csv -");
   command.callback([arguments, &command, &status] {
     check_some_format_is_asked(command);
-    status = run_convert(*arguments);
+    arguments->outputs.write(read_stored_report(arguments->report).report);
+    status = exit_held;
   });
 }
 

@@ -1,16 +1,15 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "backends/worker/locate.hpp"
 #include "cli/commands.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "core/text_file.hpp"
-#include "reports/counted.hpp"
 #include "reports/dashboard/page_data.hpp"
 #include "reports/dashboard/report_files.hpp"
 #include "reports/formats/output_file.hpp"
+#include "reports/plain_text.hpp"
+#include "reports/stored_report.hpp"
 
 namespace kerncheck {
 namespace {
@@ -48,7 +47,7 @@ int run_dashboard(const DashboardArguments& arguments) {
   for (const auto& [path, is_found] : dashboard::report_files(arguments.reports)) {
     throw_if_interrupted();
     try {
-      data.add(formats::digest_of(read_stored_report(path), path), path);
+      data.add(read_stored_report(path).report, path);
       ++count;
     } catch (const InputError&) {
       if (!is_found || !is_other_json(path)) throw;

@@ -3,16 +3,12 @@
 #include "cli/accuracy_run.hpp"
 #include "cli/environment.hpp"
 #include "cli/progress.hpp"
+#include "core/text.hpp"
 #include "properties/report/shards.hpp"
-#include "reports/accuracy_restore.hpp"
 #include "reports/atomic_file.hpp"
-#include "reports/counted.hpp"
-#include "reports/formats/plain_text.hpp"
-#include "reports/json_node.hpp"
-#include "reports/performance_merge.hpp"
-#include "reports/readable_json.hpp"
-#include "reports/stored_report.hpp"
-#include "reports/text_table.hpp"
+#include "reports/formats/named_rows.hpp"
+#include "reports/performance_json.hpp"
+#include "reports/shard_set.hpp"
 
 namespace kerncheck {
 namespace {
@@ -23,70 +19,60 @@ struct MergeArguments {
   ReportOutputs outputs;
 };
 
-int merge_accuracy(const std::vector<StoredShard>& shards, const Json& environment, const MergeArguments& arguments) {
+int merge_accuracy(const std::vector<StoredReport>& shards, const MergeArguments& arguments) {
   std::vector<AccuracyReport> reports;
-  for (const StoredShard& shard : shards) {
-    reports.push_back(read_in(shard.path, [&] { return restore_accuracy_report(shard.report); }));
-    if (shards.size() > 1 && !shard.report.contains("for_merge"))
+  for (const StoredReport& shard : shards) {
+    reports.push_back(shard.report.accuracy());
+    if (shards.size() > 1 && reports.back().environment.plan.empty())
       print_out(fmt::format(
           "note: {} lacks for_merge, so medians are estimates and findings are joined by their needs\n", shard.path));
   }
   AccuracyReport whole = merge_shards(reports);
+  whole.environment = merged_environment(shards, current_environment().command);
   whole.stopped_because = merged_stop(shards);
-  whole.environment.description.device = environment["device"];
-  whole.environment.started = environment["started"];
-  whole.environment.command = environment["command"];
-  whole.environment.shard_count = 1;
   print_out(fmt::format("backend {}, seed {}, {}\n",
                         backend_text(whole.environment.backend, whole.environment.description), whole.environment.seed,
                         counted(std::ssize(shards), "shard")));
-  return publish_accuracy_report(whole, arguments.json, arguments.outputs);
+  const int status = publish_accuracy_report(whole, arguments.json, arguments.outputs);
+  return status == exit_held && whole.was_interrupted ? exit_nothing_judged : status;
 }
 
 /// In CI the shards' logs lie elsewhere, so this one has to say what failed the run.
-std::string failures_text(const formats::Digest& digest, Palette palette) {
+std::string failures_text(const Report& report, Palette palette) {
   std::string text;
-  for (const formats::TimingRow& row : digest.timings) {
-    if (row.status != "failed") continue;
-    text += fmt::format("{}  {}  {} on {}\n  what    {}\n  replay  {}\n", palette.bad("FAIL"),
-                        on_one_line(row.entry.problem.title), on_one_line(row.kind), on_one_line(row.entry.contender),
-                        on_one_line(row.message), on_one_line(row.replay));
+  for (const auto& row : formats::named_timings(report)) {
+    if (!fails_run(report.performance(), row)) continue;
+    text += fmt::format("{}  {}  {} on {}\n  what    {}\n  replay  {}\n", palette.bad("FAIL"), on_one_line(row.title),
+                        on_one_line(row.kind), on_one_line(row.contender), on_one_line(row.message),
+                        on_one_line(row.replay));
   }
-  for (const formats::ComparisonRow& row : digest.comparisons) {
-    if (!row.is_regression) continue;
-    text += fmt::format("{}  {} on {}: {}\n", palette.bad("SLOWER"), on_one_line(row.entry.problem.title),
-                        on_one_line(row.entry.contender), formats::change_text(row));
+  for (const auto& row : formats::named_comparisons(report)) {
+    if (!row.ratio.is_regression) continue;
+    text += fmt::format("{}  {} on {}: {}\n", palette.bad("SLOWER"), on_one_line(row.title), on_one_line(row.contender),
+                        formats::change_text(row.ratio));
   }
   return text;
 }
 
-int merge_performance(const Json& whole, const MergeArguments& arguments) {
-  const Palette palette = output_palette();
-  print_out(failures_text(formats::digest_of(whole), palette));
-  write_atomically(arguments.json, readable_json(whole));
-  arguments.outputs.write(whole);
-  const PerformanceTally tally = tally_merged_performance(whole);
-  const auto conclude = [&](int status, const std::string& verdict) {
-    print_out(fmt::format("report: {}\n{}  {} timed, {} wrong, {} regressed\n", arguments.json, verdict,
-                          to_text(whole["summary"]["timed"]), tally.wrong, tally.regressions));
-    return status;
-  };
-  if (tally.wrong + tally.regressions > 0) return conclude(exit_finding, palette.bad("FAILED"));
-  if (tally.judged == 0) return conclude(exit_nothing_judged, palette.notable("NOTHING JUDGED"));
-  if (whole["complete"] == false) return conclude(exit_nothing_judged, palette.notable("INCOMPLETE"));
-  return conclude(exit_held, palette.good("PASSED"));
+int merge_performance(const std::vector<StoredReport>& shards, const MergeArguments& arguments) {
+  const Report report{merge_performance_shards(shards, current_environment().command)};
+  const PerformanceReport& whole = report.performance();
+  print_out(failures_text(report, output_palette()));
+  arguments.outputs.write_with_json(arguments.json, performance_report_json(whole));
+  print_out(fmt::format("report: {}\n{}  {} timed, {} wrong, {} regressed\n", arguments.json,
+                        conclusion_text(conclusion_of(whole), output_palette()),
+                        status_count(whole, TimingStatus::timed), failure_count(whole),
+                        regression_count(whole.comparisons)));
+  return exit_status_of(conclusion_of(whole));
 }
 
 int run_merge(const MergeArguments& arguments) {
   for (const std::string& file : arguments.files) refuse_to_overwrite(arguments.json, file);
-  const std::vector<StoredShard> shards = read_shards(arguments.files);
+  const std::vector<StoredReport> shards = read_shards(arguments.files);
   check_writable(arguments.json);
   arguments.outputs.check_writable();
-  const std::string command = current_environment().command;
-  const int status = kind_of(shards.front().report) == ReportKind::accuracy
-                         ? merge_accuracy(shards, merged_environment(shards, command), arguments)
-                         : merge_performance(merge_performance_shards(shards, command), arguments);
-  return status == exit_held && was_cut_short(shards) ? exit_nothing_judged : status;
+  const bool is_accuracy = shards.front().report.kind() == ReportKind::accuracy;
+  return is_accuracy ? merge_accuracy(shards, arguments) : merge_performance(shards, arguments);
 }
 
 }  // namespace

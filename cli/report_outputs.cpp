@@ -5,8 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
+#include "reports/atomic_file.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/output_file.hpp"
+#include "reports/stored_report.hpp"
 
 namespace kerncheck {
 namespace {
@@ -85,15 +87,23 @@ void ReportOutputs::check_writable() const {
   }
 }
 
-void ReportOutputs::write(const Json& report) const {
+void ReportOutputs::write(const Report& report) const {
   const std::vector<AskedOutput> outputs = asked_outputs(command_);
-  if (outputs.empty()) return;
-  // Through text, so that it is what `convert` would read: valid UTF-8, and no number that JSON lacks.
-  const formats::Digest digest = formats::digest_of(parse_json(to_text(report)));
-  for (const AskedOutput& output : outputs) check_format_suits(*output.format, digest.kind);
+  for (const AskedOutput& output : outputs) check_format_suits(*output.format, report.kind());
   // The run's own report may have come to lie in one of the files since.
   check_writable();
-  for (const auto& [format, file] : outputs) file.write(format->render(digest));
+  for (const auto& [format, file] : outputs) file.write(format->render(report));
+}
+
+void ReportOutputs::write_with_json(const std::string& path, const std::string& json) const {
+  if (!path.empty()) write_atomically(path, json);
+  // From the text, so that they show what `convert` would: valid UTF-8, and figures as they were rounded.
+  if (!asked_outputs(command_).empty()) write(read_report(parse_json(json)));
+}
+
+ExitStatus exit_status_of(Conclusion conclusion) {
+  if (conclusion == Conclusion::failed) return exit_finding;
+  return conclusion == Conclusion::passed ? exit_held : exit_nothing_judged;
 }
 
 }  // namespace kerncheck

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "core/json.hpp"
+#include "reports/verdict.hpp"
 
 namespace kerncheck {
 
@@ -12,10 +12,15 @@ class ReportOutputs {
   /// Throws InputError if a format does not suit the command, or a file cannot be written or is one that another of
   /// the command's arguments names. For use before a long run.
   void check_writable() const;
-  void write(const Json& report) const;
+  void write(const Report& report) const;
+  /// Writes a report's JSON to `path`, unless that is empty, and then the other formats.
+  void write_with_json(const std::string& path, const std::string& json) const;
 
  private:
   const CLI::App* command_ = nullptr;
 };
+
+/// That of `bench` and `compare`, for which a run that is incomplete holds nothing.
+ExitStatus exit_status_of(Conclusion conclusion);
 
 }  // namespace kerncheck

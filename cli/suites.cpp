@@ -69,13 +69,4 @@ void rescale_suite(TrialFile& suite, std::optional<DType> dtype, std::optional<i
   }
 }
 
-TrialFile read_file_or_case(const std::string& argument) {
-  const size_t start = argument.find_first_not_of(" \t\n");
-  std::error_code ignored;
-  const bool is_json = start != std::string::npos && (argument[start] == '{' || argument[start] == '[') &&
-                       !std::filesystem::exists(argument, ignored);
-  if (is_json) return parse_trials(argument, "the argument");
-  return read_trial_file(argument);
-}
-
 }  // namespace kerncheck

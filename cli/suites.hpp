@@ -12,7 +12,4 @@ std::vector<std::string> built_in_suites();
 /// Gives each case this dtype (a complex case, its precision) and this batch, where they are given.
 void rescale_suite(TrialFile& suite, std::optional<DType> dtype, std::optional<int64_t> batch);
 
-/// A file, `-` for standard input, or JSON text itself.
-TrialFile read_file_or_case(const std::string& argument);
-
 }  // namespace kerncheck

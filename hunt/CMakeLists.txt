@@ -1,6 +1,5 @@
 kerncheck_library(hunt
   SOURCES
-    stored_finding.cpp
     bisect/child_process.cpp bisect/finding_criterion.cpp bisect/fingerprint.cpp bisect/repository.cpp
     bisect/scratch_tree.cpp bisect/search.cpp bisect/search_report.cpp bisect/slowdown_criterion.cpp bisect/criterion.cpp
     export/conv_export.cpp export/conv_torch.cpp export/cpp_program.cpp export/failing_data.cpp export/family_export.cpp

@@ -34,6 +34,7 @@ AccuracyReport Campaign::run(const std::function<void()>& body) {
     try {
       step();
     } catch (const Interrupted&) {
+      report_.was_interrupted = true;
       report_.stopped_because = stopped_by_signal;
     } catch (const BackendUnavailable& error) {
       report_.lost_backend = true;
@@ -45,8 +46,8 @@ AccuracyReport Campaign::run(const std::function<void()>& body) {
     // Only other shards' cases have shown it.
     if (group.diagnosis.finding.occurrences == 0) continue;
     report_.findings.push_back(group.diagnosis.finding);
-    Lineage& lineage = report_.lineages.emplace_back(group.lineage);
-    if (!options_.device_names.empty()) until_stopped([&] { name_device(group, lineage.device); });
+    Provenance& provenance = report_.provenances.emplace_back(group.provenance);
+    if (!options_.device_names.empty()) until_stopped([&] { name_device(group, provenance.device); });
   }
   sort_findings(report_);
   report_.known_entries = known_.results();
@@ -136,7 +137,8 @@ std::vector<CaseResult> Campaign::results_of(TrialRun run, const CaseOrigin& ori
         const SlotRunner::LockedDevice device = runner.lock_device();
         result.verdict = triage_.add(device.trial_runner, {{trial, std::move(outcome)}, origin}, earlier);
       } catch (const Interrupted&) {
-        count_case(report_, trial.problem.op, Verdict::failed);
+        result.verdict = Verdict::failed;
+        count_slot(report_, {.results = {result}});
         throw;
       }
     } else {

@@ -21,7 +21,7 @@ AccuracyReport replay_corpus(const std::vector<LocatedTrial>& corpus, Backend& b
     status = std::max(status, statuses[static_cast<size_t>(result.verdict)]);
   }
   for (size_t i = 0; i < report.findings.size(); ++i)
-    report.lineages[i].corpus_file = corpus[report.findings[i].found_at].location;
+    report.provenances[i].corpus_file = corpus[report.findings[i].found_at].location;
   return report;
 }
 

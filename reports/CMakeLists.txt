@@ -1,9 +1,10 @@
 kerncheck_library(reports
-  SOURCES accuracy_json.cpp accuracy_text.cpp atomic_file.cpp replay_line.cpp readable_json.cpp stored_report.cpp
-    accuracy_reader.cpp corpus.cpp fingerprint.cpp kept_findings_text.cpp known_file.cpp performance_merge.cpp
-    domain_summary.cpp shard_set.cpp comparison_json.cpp comparison_text.cpp performance_json.cpp performance_text.cpp
-    text_table.cpp work.cpp accuracy_restore.cpp environment_json.cpp json_node.cpp counted.cpp
-  USES kerncheck::records)
+  SOURCES accuracy_json.cpp accuracy_reader.cpp accuracy_text.cpp atomic_file.cpp corpus.cpp domain_summary.cpp
+    environment_json.cpp finding_text.cpp fingerprint.cpp json_node.cpp known_file.cpp performance_json.cpp
+    performance_reader.cpp performance_text.cpp plain_text.cpp readable_json.cpp replay_line.cpp shard_set.cpp
+    stored_report.cpp text_table.cpp verdict.cpp work.cpp
+  USES kerncheck::records kerncheck::text_file)
+
 add_subdirectory(records)
 add_subdirectory(formats)
 add_subdirectory(dashboard)

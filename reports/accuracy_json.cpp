@@ -9,7 +9,7 @@
 #include "reports/environment_json.hpp"
 #include "reports/known_file.hpp"
 #include "reports/readable_json.hpp"
-#include "reports/replay_line.hpp"
+#include "reports/verdict.hpp"
 
 namespace kerncheck {
 namespace {
@@ -56,24 +56,21 @@ Json row_to_json(const AccuracyKey& key, const AccuracyRow& row) {
   Json object{{"op", name_of(key.op)}, {"dtype", key.dtype}, {"algorithm", key.algorithm}};
   object.update(counts_to_json(row.counts));
   object.erase("unsupported");
-  for (const auto& [name, measure] : error_measures) {
-    std::vector<double> values;
-    for (const ErrorMeasures& errors : row.errors) values.push_back(errors.*measure);
-    std::ranges::sort(values);
-    if (!values.empty())
-      object[name] = {{"worst", number_to_json(values.back())},
-                      {"median", number_to_json(values[(values.size() - 1) / 2])}};
+  if (const std::optional<ErrorSpread> spread = spread_of(row)) {
+    for (const auto& [name, measure] : error_measures)
+      object[name] = {{"worst", number_to_json(spread->worst.*measure)},
+                      {"median", number_to_json(spread->median.*measure)}};
   }
   object["routes"] = row.routes;
   object["checks"] = row.checks;
   return object;
 }
 
-Json finding_to_json(const AccuracyReport& report, size_t index, const std::optional<std::string>& path) {
+Json finding_to_json(const AccuracyReport& report, size_t index) {
   const Finding& finding = report.findings[index];
   Json object = fault_to_json(finding);
   if (finding.known_reason) object["reason"] = *finding.known_reason;
-  object["replay"] = replay_line(report, index, path);
+  object["replay"] = finding.replay;
   add_text(object, "route", finding.route);
   add_text(object, "backend_output", finding.backend_output);
   object["occurrences"] = finding.occurrences;
@@ -81,9 +78,8 @@ Json finding_to_json(const AccuracyReport& report, size_t index, const std::opti
   object["shrink_steps"] = finding.shrink_steps;
   object["original_case"] = case_to_json(finding.original);
   add_text(object, "original_where", finding.original_where);
-  if (report.lineages.empty()) return object;
-  add_text(object, "device", report.lineages[index].device);
-  add_text(object, "corpus_file", report.lineages[index].corpus_file);
+  add_text(object, "device", report.provenances[index].device);
+  add_text(object, "corpus_file", report.provenances[index].corpus_file);
   return object;
 }
 
@@ -99,11 +95,11 @@ Json entry_result_to_json(const EntryResult& result) {
 /// What the rest of a shard's report has only in sum.
 Json merge_data_to_json(const AccuracyReport& report) {
   Json object{{"plan", report.environment.plan}, {"lineages", Json::array()}, {"errors", Json::array()}};
-  for (const Lineage& lineage : report.lineages) {
-    object["lineages"].push_back({{"first_case", lineage.first_case},
-                                  {"rank", lineage.rank},
-                                  {"shared", lineage.is_shared},
-                                  {"diagnoses", lineage.diagnoses}});
+  for (const Provenance& provenance : report.provenances) {
+    object["lineages"].push_back({{"first_case", provenance.first_case},
+                                  {"rank", provenance.rank},
+                                  {"shared", provenance.is_shared},
+                                  {"diagnoses", provenance.diagnoses}});
   }
   for (const auto& [key, row] : report.accuracy) {
     Json& lists = object["errors"].emplace_back();
@@ -151,15 +147,19 @@ Json fault_to_json(const Finding& finding) {
   return object;
 }
 
-std::string accuracy_report_json(const AccuracyReport& report, const std::optional<std::string>& path) {
+std::string accuracy_report_json(const AccuracyReport& report) {
   Json object{{"schema", accuracy_schema}, {"report", "accuracy"}, {"complete", !report.stopped_because}};
-  if (report.stopped_because) object["stopped_because"] = *report.stopped_because;
+  if (report.stopped_because) {
+    object.update({{"stopped_because", *report.stopped_because},
+                   {"interrupted", report.was_interrupted},
+                   {"lost_backend", report.lost_backend}});
+  }
   object["environment"] = environment_to_json(report.environment);
   object["summary"] = summary_to_json(report);
   for (const char* key : {"findings", "known_findings", "accuracy"}) object[key] = Json::array();
   for (size_t i = 0; i < report.findings.size(); ++i) {
     const Finding& finding = report.findings[i];
-    object[finding.known_reason ? "known_findings" : "findings"].push_back(finding_to_json(report, i, path));
+    object[finding.known_reason ? "known_findings" : "findings"].push_back(finding_to_json(report, i));
   }
   for (const EntryResult& result : report.known_entries)
     object["known_entries"].push_back(entry_result_to_json(result));

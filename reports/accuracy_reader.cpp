@@ -1,50 +1,105 @@
-#include "reports/accuracy_reader.hpp"
-
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "ops/case_json.hpp"
+#include "ops/geometry.hpp"
 #include "ops/trial_json.hpp"
 #include "reports/environment_json.hpp"
+#include "reports/known_file.hpp"
+#include "reports/stored_report.hpp"
 
 namespace kerncheck {
 namespace {
 
-OpCounts read_counts(std::string op, const JsonNode& counts) {
-  return {std::move(op), counts["passed"].count(), counts["failed"].count(), counts["known"].count(),
-          counts["unsupported"].count()};
+Counts read_counts(const JsonNode& object) {
+  Counts counts;
+  for (const Verdict verdict : all_of_enum<Verdict>()) counts[verdict] = object[name_of(verdict)].count();
+  return counts;
 }
 
-ErrorRow read_error_row(const JsonNode& row) {
-  const auto figures = [&](const char* statistic) {
-    return ErrorFigures{row["score"][statistic].number(), row["ulps"][statistic].number(),
-                        row["relative_l2"][statistic].number()};
+Values read_output(const JsonNode& finding, const char* key, const Case& problem) {
+  Values values = finding[key].scalars();
+  const int64_t count = element_count(shape_of(problem, output_role(problem.op)));
+  if (!values.empty() && std::ssize(values) != count)
+    throw InputError(fmt::format("{} has {} values, but the output has {}", finding[key].path(), values.size(), count));
+  return values;
+}
+
+void read_summary(const JsonNode& summary, AccuracyReport& report) {
+  std::ignore = summary.required("passed");
+  report.counts = read_counts(summary);
+  for (const auto& [op, counts] : summary["by_op"].members())
+    report.by_op[parse_name<Op>("op in summary.by_op", op)] = read_counts(counts);
+  report.unsupported_reasons = summary["unsupported_reasons"].counts();
+  report.seconds = summary["seconds"].amount().value_or(0);
+  report.run_seconds = summary["run_seconds"].amount();
+  report.harness_cpu_seconds = summary["cpu_seconds"]["harness"].amount().value_or(0);
+  report.worker_cpu_seconds = summary["cpu_seconds"]["workers"].amount().value_or(0);
+  report.harness_peak_bytes = summary["harness_peak_bytes"].count();
+}
+
+void read_findings_of_run(const JsonNode& root, AccuracyReport& report) {
+  const auto add = [&](const JsonNode& object) -> Finding& {
+    // Without its needs, an old finding would cover every new one of its op and kind.
+    std::ignore = object.required("needs");
+    report.provenances.push_back({.first_case = object["found_at"].count(),
+                                  .device = object["device"].text(),
+                                  .corpus_file = object["corpus_file"].text()});
+    return report.findings.emplace_back(read_finding(object));
   };
-  return {.counts = read_counts(row.required("op").text(), row),
-          .dtype = row["dtype"].text(),
-          .algorithm = row["algorithm"].text(),
-          .worst = figures("worst"),
-          .median = figures("median"),
-          .routes = row["routes"].counts(),
-          .checks = row["checks"].counts()};
+  for (const JsonNode& object : root.required("findings").items()) add(object);
+  for (const JsonNode& object : root["known_findings"].items()) add(object).known_reason = object["reason"].text();
+  const std::vector<JsonNode> stored = root["for_merge"]["lineages"].items();
+  for (size_t i = 0; i < std::min(stored.size(), report.provenances.size()); ++i) {
+    report.provenances[i].first_case = stored[i]["first_case"].count();
+    report.provenances[i].rank = stored[i]["rank"].count();
+    report.provenances[i].is_shared = stored[i]["shared"].flag();
+    report.provenances[i].diagnoses = stored[i]["diagnoses"].count();
+  }
 }
 
-ReportedCase read_reported_case(const JsonNode& row) {
-  return {.object = row,
-          .index = row["index"].count(),
+std::vector<ErrorMeasures> listed_errors(const JsonNode& lists) {
+  std::vector<ErrorMeasures> errors(lists["score"].items().size());
+  for (const auto& [name, measure] : error_measures) {
+    const std::vector<Scalar> list = lists[name].scalars();
+    if (list.size() != errors.size()) throw InputError("the lists of errors in for_merge differ in length");
+    for (size_t i = 0; i < errors.size(); ++i) errors[i].*measure = list[i].real();
+  }
+  return errors;
+}
+
+/// Only a shard's report lists its errors. Any other gets a list that has the row's worst and median.
+std::vector<ErrorMeasures> errors_like(const JsonNode& row) {
+  constexpr int64_t most_made_up = 100'000;
+  if (!row["score"].is_present()) return {};
+  ErrorSpread spread;
+  for (const auto& [name, measure] : error_measures) {
+    spread.worst.*measure = row[name]["worst"].number().value_or(0);
+    spread.median.*measure = row[name]["median"].number().value_or(0);
+  }
+  std::vector errors(std::clamp<int64_t>(read_counts(row).judged(), 1, most_made_up), spread.median);
+  errors.back() = spread.worst;
+  return errors;
+}
+
+CaseResult read_case_result(const JsonNode& row) {
+  return {.index = row["index"].count(),
+          .problem = row["case"].read_by(case_from_json),
           .verdict = row.required("verdict").name<Verdict>(),
           .algorithm = row["algorithm"].text(),
           .route = row["route"].text(),
+          .errors = row["score"].is_present() ? std::optional(read_error_measures(row)) : std::nullopt,
           .message = row["message"].text(),
-          .errors = {row["score"].number(), row["ulps"].number(), row["relative_l2"].number()}};
+          .check = row["check"].name(Check::full)};
 }
 
 std::vector<std::array<std::string, 2>> read_feature_pairs(const JsonNode& list) {
   std::vector<std::array<std::string, 2>> pairs;
   for (const JsonNode& pair : list.items()) {
     const std::vector<std::string> features = pair.texts();
-    if (features.size() != 2) reject_value("a pair of features", "two texts", features);
+    if (features.size() != 2) reject_value(pair.path(), "two texts", features);
     pairs.push_back({features[0], features[1]});
   }
   return pairs;
@@ -52,59 +107,73 @@ std::vector<std::array<std::string, 2>> read_feature_pairs(const JsonNode& list)
 
 }  // namespace
 
-Finding ReportedFinding::parsed() const {
-  Finding finding = account;
-  finding.kind = object["kind"].name<FindingKind>();
-  finding.trial = object.read_by(trial_from_json);
-  const JsonNode original = object["original_case"];
-  finding.original = original.is_present() ? original.read_by(case_from_json) : finding.trial.problem;
-  return finding;
+ErrorMeasures read_error_measures(const JsonNode& object) {
+  ErrorMeasures errors;
+  for (const auto& [name, measure] : error_measures) errors.*measure = object[name].number().value_or(0);
+  return errors;
 }
 
-ReportedFinding read_reported_finding(const JsonNode& object) {
-  Finding account{.route = object["route"].text(),
+Finding read_finding(const JsonNode& object) {
+  const Trial trial = object.read_by(trial_from_json);
+  const JsonNode original = object["original_case"];
+  Finding finding{.kind = object.required("kind").name<FindingKind>(),
+                  .trial = trial,
+                  .route = object["route"].text(),
                   .message = object["message"].text(),
                   .backend_output = object["backend_output"].text(),
-                  .want = object["want"].scalars(),
-                  .got = object["got"].scalars(),
+                  .want = read_output(object, "want", trial.problem),
+                  .got = read_output(object, "got", trial.problem),
                   .needs = object["needs"].texts(),
                   .looks_like = object["looks_like"].text(),
                   .effective_precision = object["effective_precision"].text(),
                   .where = object["where"].text(),
                   .original_where = object["original_where"].text(),
+                  .original = original.is_present() ? original.read_by(case_from_json) : trial.problem,
                   .found_at = object["found_at"].count(),
                   .shrink_steps = object["shrink_steps"].count(),
-                  .occurrences = object["occurrences"].count()};
+                  .occurrences = object["occurrences"].count(),
+                  .replay = object["replay"].text()};
   for (const auto& [key, value] : object["explained_by"].members()) {
-    account.explained_by += fmt::format("{}{}: {}", account.explained_by.empty() ? "" : ", ", to_text(key),
+    finding.explained_by += fmt::format("{}{}: {}", finding.explained_by.empty() ? "" : ", ", to_text(key),
                                         value.is_present() ? to_text(value.json()) : "null");
   }
-  Lineage lineage{
-      .first_case = account.found_at, .device = object["device"].text(), .corpus_file = object["corpus_file"].text()};
-  return {object, object.required("kind").text(), std::move(account), object["replay"].text(), std::move(lineage)};
+  return finding;
 }
 
-StoredAccuracy read_accuracy_report(const Json& report) {
-  const JsonNode root(report);
-  const JsonNode summary = root["summary"];
-  StoredAccuracy stored{.environment = read_environment(root["environment"]),
-                        .domain = root["environment"]["domain"].text(),
-                        .total = read_counts("", summary),
-                        .unsupported_reasons = summary["unsupported_reasons"].counts()};
-  if (!root["complete"].flag(true)) stored.stopped_because = root["stopped_because"].text();
-  for (const auto& [op, counts] : summary["by_op"].members()) stored.by_op.push_back(read_counts(op, counts));
-  for (const JsonNode& object : root.required("findings").items())
-    stored.findings.push_back(read_reported_finding(object));
-  for (const JsonNode& object : root["known_findings"].items())
-    stored.findings.emplace_back(read_reported_finding(object)).account.known_reason = object["reason"].text();
-  for (const JsonNode& row : root["accuracy"].items()) stored.errors.push_back(read_error_row(row));
-  if (const JsonNode coverage = root["coverage"]; coverage.is_present()) {
-    stored.coverage = {coverage["features"].count(), coverage["not_covered"].texts(), coverage["pairs"].count(),
-                       read_feature_pairs(coverage["holes"]),
-                       read_feature_pairs(root["for_merge"]["unexpected_pairs"])};
+AccuracyReport read_accuracy_report(const JsonNode& root) {
+  const JsonNode for_merge = root["for_merge"];
+  AccuracyReport report{.environment = read_environment(root), .stopped_because = read_stop_reason(root)};
+  // The first release gave these two only in words.
+  const std::string reason = report.stopped_because.value_or("");
+  report.lost_backend = root["lost_backend"].flag(reason.starts_with("the backend could not be started again"));
+  report.was_interrupted = root["interrupted"].flag(reason.starts_with("interrupted"));
+  read_summary(root.required("summary"), report);
+  if (const JsonNode all = for_merge["unsupported_reasons"]; all.is_present())
+    report.unsupported_reasons = all.counts();
+  read_findings_of_run(root, report);
+
+  const std::vector<JsonNode> rows = root["accuracy"].items();
+  const std::vector<JsonNode> lists = for_merge["errors"].items();
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const JsonNode& row = rows[i];
+    report.accuracy[{row.required("op").name<Op>(), row["dtype"].text(), row["algorithm"].text()}] = {
+        .counts = read_counts(row),
+        .errors = i < lists.size() ? listed_errors(lists[i]) : errors_like(row),
+        .routes = row["routes"].counts(),
+        .checks = row["checks"].counts()};
   }
-  for (const JsonNode& row : root["cases"].items()) stored.cases.push_back(read_reported_case(row));
-  return stored;
+  for (const JsonNode& row : root["cases"].items()) report.cases.push_back(read_case_result(row));
+  if (const JsonNode coverage = root["coverage"]; coverage.is_present()) {
+    report.coverage = {coverage["features"].count(), coverage["not_covered"].texts(), coverage["pairs"].count(),
+                       read_feature_pairs(coverage["holes"]), read_feature_pairs(for_merge["unexpected_pairs"])};
+  }
+  for (const JsonNode& result : root["known_entries"].items()) {
+    report.known_entries.push_back({result["entry"].read_by(known_entry_from_json), result["excluded_because"].text(),
+                                    result["failed"].count(), result["passed"].count()});
+  }
+  for (const JsonNode& result : root["corpus"].items())
+    report.corpus[result["file"].text()] = result["status"].name<CorpusStatus>();
+  return report;
 }
 
 }  // namespace kerncheck

@@ -38,15 +38,6 @@ fs::path real_target(const fs::path& path) {
   return fs::absolute(error ? path : target, error);
 }
 
-bool write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(descriptor, text.data(), text.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) text.remove_prefix(written);
-  }
-  return true;
-}
-
 /// A file in the making. Where the file system allows, it has no name until it is whole, so that a kill leaves nothing.
 /// What fails gives false, with errno set.
 class DraftFile {
@@ -140,6 +131,15 @@ void write_atomically(const fs::path& path, std::string_view text) {
   const fs::path target = real_target(path);
   DraftFile draft(target.parent_path());
   if (!draft.fill(text) || !draft.become(target)) refuse_to_write(path, std::strerror(errno));
+}
+
+bool write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(descriptor, text.data(), text.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) text.remove_prefix(written);
+  }
+  return true;
 }
 
 }  // namespace kerncheck

@@ -13,6 +13,7 @@
 #include "reports/atomic_file.hpp"
 #include "reports/fingerprint.hpp"
 #include "reports/readable_json.hpp"
+#include "reports/stored_report.hpp"
 
 namespace kerncheck {
 namespace {
@@ -22,17 +23,13 @@ constexpr int64_t corpus_format = 1;
 /// Nothing for a report or a known-findings file, which may well be kept beside the cases.
 std::optional<Trial> read_corpus_file(const std::filesystem::path& path) {
   const std::string text = read_text_file(path);
-  try {
+  return read_in(path, [&]() -> std::optional<Trial> {
     const Json object = parse_json(text);
     if (object.contains("schema") || object.contains("known_findings")) return std::nullopt;
-    const Json* format = find_key(object, "corpus_format");
-    if (format != nullptr && read_integer(*format, "corpus_format", 1, INT32_MAX) > corpus_format)
-      throw InputError(fmt::format("its format is {}, which needs a later kerncheck than this one", to_text(*format)));
-    if (format != nullptr) required_key(object, "case");
+    check_format_version(object, "corpus_format");
+    if (object.contains("corpus_format")) required_key(object, "case");
     return trial_from_json(object);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
+  });
 }
 
 std::string corpus_file_name(const Finding& finding) {

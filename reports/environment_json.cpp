@@ -27,7 +27,7 @@ Rescaling rescaling_in_command(std::string command) {
 }
 
 Rescaling read_rescaling(const JsonNode& stored) {
-  if (stored.is_present() && !stored.json().contains("dtype")) return rescaling_in_command(stored["command"].text());
+  if (!stored.json().contains("dtype")) return rescaling_in_command(stored["command"].text());
   Rescaling rescaling;
   if (stored["dtype"].is_present()) rescaling.dtype = stored["dtype"].text();
   if (stored["batch"].is_present()) rescaling.batch = stored["batch"].count();
@@ -73,13 +73,21 @@ Json environment_to_json(const Environment& environment) {
   return object;
 }
 
-Environment read_environment(const JsonNode& stored) {
+Description read_backend_description(const JsonNode& object) {
+  Description description{
+      .name = object["backend_name"].text(), .device = object["device"].text(), .stand_in = object["stand_in"].flag()};
+  for (const auto& [library, version] : object["versions"].members()) description.versions[library] = version.text();
+  const std::string domain = object["domain"].text();
+  description.domain = read_in(object["domain"].path(), [&] { return parse_domain(domain); });
+  return description;
+}
+
+Environment read_environment(const JsonNode& report, std::string_view key) {
+  const JsonNode stored = report.required(key);
   Environment environment{.kerncheck_version = stored["kerncheck"].text(),
                           .backend = stored["backend"].text(),
                           .backend_env = stored["backend_env"].texts(),
-                          .description = {.name = stored["backend_name"].text(),
-                                          .device = stored["device"].text(),
-                                          .stand_in = stored["stand_in"].flag()},
+                          .description = read_backend_description(stored),
                           .where = stored["where"].text(),
                           .algorithm = stored["algorithm"].text(),
                           .hazards = stored["hazards"].texts(),
@@ -95,8 +103,8 @@ Environment read_environment(const JsonNode& stored) {
                           .shard_count = std::max<int64_t>(1, stored["shard"]["count"].count()),
                           .devices = stored["devices"].texts(),
                           .known_file = stored["known_file"].text()};
-  for (const auto& [library, version] : stored["versions"].members())
-    environment.description.versions[library] = version.text();
+  environment.description.statistics = report["statistics"].counts();
+  for (const auto& [option, value] : report["for_merge"]["plan"].members()) environment.plan[option] = value.text();
   return environment;
 }
 

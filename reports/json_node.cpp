@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
@@ -42,12 +41,6 @@ std::vector<std::pair<std::string, JsonNode>> JsonNode::members() const {
 
 std::string JsonNode::text() const { return is_present() ? read_string(*value_, path_) : ""; }
 
-std::string JsonNode::one_of(std::span<const std::string_view> words) const {
-  std::string word = text();
-  if (std::ranges::count(words, word) == 0) reject_unknown(path_, word, words);
-  return word;
-}
-
 std::vector<std::string> JsonNode::texts() const {
   std::vector<std::string> texts;
   for (const JsonNode& item : items()) texts.push_back(item.text());
@@ -76,10 +69,8 @@ std::optional<double> JsonNode::number() const {
 }
 
 std::optional<double> JsonNode::amount() const {
-  // Far above any real figure, and low enough to stay finite in any unit.
-  constexpr double largest = 1e100;
   const std::optional<double> value = number();
-  if (value && !(*value >= 0 && *value < largest)) reject_value(path_, "a finite number, 0 or more", *value_);
+  if (value && !(*value >= 0 && *value < largest_amount)) reject_value(path_, "a finite number, 0 or more", *value_);
   return value;
 }
 

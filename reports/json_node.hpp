@@ -20,6 +20,9 @@ auto read_in(const std::string& place, Read read) {
   }
 }
 
+/// Far above any real figure, and low enough to stay finite in any unit.
+constexpr double largest_amount = 1e100;
+
 /// A place in a report, which may be absent or null, and then reads as empty. A value of the wrong type is an
 /// InputError that names its whole path, such as `results[3].seconds.median`. The report must outlive it.
 class JsonNode {
@@ -27,6 +30,7 @@ class JsonNode {
   explicit JsonNode(const Json& root) : value_(&root) {}
 
   [[nodiscard]] bool is_present() const { return value_ != nullptr; }
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] JsonNode operator[](std::string_view key) const;
   [[nodiscard]] JsonNode required(std::string_view key) const;
   [[nodiscard]] std::vector<JsonNode> items() const;
@@ -35,7 +39,6 @@ class JsonNode {
   /// Of one that is present.
   [[nodiscard]] const Json& json() const { return *value_; }
   [[nodiscard]] std::string text() const;
-  [[nodiscard]] std::string one_of(std::span<const std::string_view> words) const;
   [[nodiscard]] std::vector<std::string> texts() const;
   [[nodiscard]] bool flag(bool if_absent = false) const;
   [[nodiscard]] int64_t count() const;
@@ -49,6 +52,10 @@ class JsonNode {
   template <class Enum>
   [[nodiscard]] Enum name() const {
     return parse_name<Enum>(path_, text());
+  }
+  template <class Enum>
+  [[nodiscard]] Enum name(Enum if_absent) const {
+    return is_present() ? name<Enum>() : if_absent;
   }
 
   /// What a reader of whole objects, such as case_from_json, makes of it.

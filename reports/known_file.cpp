@@ -9,6 +9,7 @@
 #include "core/text_file.hpp"
 #include "reports/atomic_file.hpp"
 #include "reports/readable_json.hpp"
+#include "reports/stored_report.hpp"
 
 namespace kerncheck {
 namespace {
@@ -17,20 +18,16 @@ constexpr int64_t known_file_schema = 1;
 
 Json read_known_json(const std::filesystem::path& path) {
   const std::string text = read_text_file(path);
-  try {
+  return read_in(path, [&] {
     Json file = parse_json(text);
     if (file.is_array()) file = {{"schema", known_file_schema}, {"known_findings", file}};
     if (file.contains("summary")) throw InputError("it is a report; `replay` with --add-known makes entries from one");
-    const Json* schema = find_key(file, "schema");
-    if (schema != nullptr && read_integer(*schema, "schema", 1, INT32_MAX) > known_file_schema)
-      throw InputError(fmt::format("its schema is {}, which needs a later kerncheck than this one", to_text(*schema)));
+    check_format_version(file, "schema");
     check_keys(file, "a known-findings file", name_list("schema", "known_findings", "$schema"));
     const Json& entries = required_key(file, "known_findings");
     if (!entries.is_array()) reject_value("known_findings", "a list", entries);
     return file;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
+  });
 }
 
 }  // namespace
@@ -69,13 +66,10 @@ std::vector<KnownEntry> read_known_file(const std::filesystem::path& path,
   const Json file = read_known_json(path);
   std::vector<KnownEntry> entries;
   for (const Json& object : file["known_findings"]) {
-    try {
-      KnownEntry entry = known_entry_from_json(object);
-      if (check) check(entry);
-      entries.push_back(std::move(entry));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: entry {}: {}", path.string(), entries.size() + 1, error.what()));
-    }
+    read_in(fmt::format("{}: entry {}", path.string(), entries.size() + 1), [&] {
+      entries.push_back(known_entry_from_json(object));
+      if (check) check(entries.back());
+    });
   }
   return entries;
 }

@@ -7,15 +7,15 @@
 
 #include "ops/case_json.hpp"
 #include "ops/case_text.hpp"
-#include "ops/trial_json.hpp"
 #include "reports/environment_json.hpp"
-#include "reports/replay_line.hpp"
-#include "reports/work.hpp"
+#include "reports/readable_json.hpp"
+#include "reports/verdict.hpp"
 
 namespace kerncheck {
 namespace {
 
 constexpr int performance_schema = 1;
+constexpr int comparison_schema = 1;
 
 /// No clock is good for more digits, and they would double the size of a report.
 double to_six_digits(double value) { return std::stod(fmt::format("{:.6g}", value)); }
@@ -28,8 +28,8 @@ Json figures_to_json(const TimingResult& result) {
                 {"low", to_six_digits(result.interval.low)},
                 {"high", to_six_digits(result.interval.high)}}},
               {"stable", result.is_stable},
-              {"flops_per_second", to_six_digits(nominal_flops(result.problem) / result.median)},
-              {"bytes_per_second", to_six_digits(nominal_bytes(result.problem) / result.median)},
+              {"flops_per_second", to_six_digits(result.flops_per_second)},
+              {"bytes_per_second", to_six_digits(result.bytes_per_second)},
               {"score", result.errors.score},
               {"relative_l2", result.errors.relative_l2},
               {"check", name_of(result.check)},
@@ -57,30 +57,10 @@ Json timing_to_json(const TimingResult& result, const TimedBackend& backend) {
   }
   if (!result.kind.empty()) {
     object["kind"] = result.kind;
-    object["replay"] = replay_line(result, backend);
+    object["replay"] = result.replay;
   }
   object["case"] = case_to_json(result.problem);
   return object;
-}
-
-}  // namespace
-
-std::string case_title(const Case& problem) {
-  return problem.name.empty() ? fmt::format("{}  {}", name_of(problem.op), case_summary(problem)) : problem.name;
-}
-
-std::string replay_line(const TimingResult& result, const TimedBackend& backend) {
-  // `replay` shrinks and explains, but makes too few calls for what only shows after many.
-  std::string line =
-      result.failed_after_timing
-          ? "kerncheck bench --suite " + shell_word(to_text(case_to_json(result.problem)))
-          : "kerncheck replay " +
-                shell_word(to_text(trial_to_json({.problem = result.problem, .data_seed = result.data_seed})));
-  line += " --backend " + shell_word(backend.name);
-  for (const std::string& setting : backend.environment) line += " --backend-env " + shell_word(setting);
-  if (!result.algorithm.empty() && result.algorithm != Algorithm{}.name)
-    line += " --algo " + shell_word(result.algorithm);
-  return line;
 }
 
 Json comparisons_to_json(const std::vector<SpeedComparison>& comparisons) {
@@ -105,19 +85,19 @@ Json comparisons_to_json(const std::vector<SpeedComparison>& comparisons) {
 
 Json verdict_counts_to_json(const std::vector<SpeedComparison>& comparisons) {
   Json counts;
-  for (const SpeedVerdict verdict : all_of_enum<SpeedVerdict>()) {
-    counts[std::string(name_of(verdict))] =
-        std::ranges::count_if(comparisons, [&](const SpeedComparison& c) { return c.ratio.verdict == verdict; });
-  }
-  counts["regressions"] =
-      std::ranges::count_if(comparisons, [](const SpeedComparison& c) { return c.ratio.is_regression; });
+  for (const SpeedVerdict verdict : all_of_enum<SpeedVerdict>())
+    counts[std::string(name_of(verdict))] = verdict_count(comparisons, verdict);
   return counts;
 }
 
-Json performance_report_to_json(const PerformanceReport& report) {
-  Json object{{"schema", performance_schema}, {"report", "performance"}, {"complete", !report.stopped_because}};
-  if (report.stopped_because) object["stopped_because"] = *report.stopped_because;
-  object["environment"] = environment_to_json(report.environment);
+}  // namespace
+
+std::string case_title(const Case& problem) {
+  return problem.name.empty() ? fmt::format("{}  {}", name_of(problem.op), case_summary(problem)) : problem.name;
+}
+
+Json bench_setup_to_json(const PerformanceReport& report) {
+  Json object;
   object["settings"] = {{"cache", name_of(report.settings.cache)},
                         {"threshold", report.settings.threshold},
                         {"precision", report.settings.precision},
@@ -130,10 +110,19 @@ Json performance_report_to_json(const PerformanceReport& report) {
                                   {"versions", backend.description.versions},
                                   {"against", backend.is_against}});
   }
+  return object;
+}
+
+std::string performance_report_json(const PerformanceReport& report) {
+  Json object{{"schema", performance_schema}, {"report", "performance"}, {"complete", !report.stopped_because}};
+  if (report.stopped_because) object["stopped_because"] = *report.stopped_because;
+  object["environment"] = environment_to_json(report.environment);
+  object.update(bench_setup_to_json(report));
   Json summary;
   for (const TimingStatus status : all_of_enum<TimingStatus>())
-    summary[std::string(name_of(status))] = std::ranges::count(report.results, status, &TimingResult::status);
+    summary[std::string(name_of(status))] = status_count(report, status);
   summary.update(verdict_counts_to_json(report.comparisons));
+  summary["regressions"] = regression_count(report.comparisons);
   if (!report.environment.description.stand_in) summary["seconds"] = report.seconds;
   object["summary"] = std::move(summary);
   object["results"] = Json::array();
@@ -141,7 +130,31 @@ Json performance_report_to_json(const PerformanceReport& report) {
     object["results"].push_back(timing_to_json(result, report.backends[result.backend]));
   object["comparisons"] = comparisons_to_json(report.comparisons);
   if (!report.environment.plan.empty()) object["for_merge"]["plan"] = report.environment.plan;
-  return object;
+  return readable_json(object);
+}
+
+std::string comparison_report_json(const ComparisonReport& report) {
+  Json object{{"schema", comparison_schema},
+              {"report", "comparison"},
+              {"of", name_of(report.of)},
+              {"environment", environment_to_json(report.environment)},
+              {"old_environment", environment_to_json(report.old_environment)}};
+  if (report.baseline) object["baseline"] = *report.baseline;
+  object["warnings"] = report.warnings;
+  Json summary{{"compared", report.compared}};
+  if (report.of == ReportKind::performance) summary.update(verdict_counts_to_json(report.comparisons));
+  summary["regressions"] = regression_count(report.comparisons, report.changes);
+  object["summary"] = std::move(summary);
+  object["comparisons"] = comparisons_to_json(report.comparisons);
+  object["changes"] = Json::array();
+  for (const Change& change : report.changes) {
+    Json& item = object["changes"].emplace_back(Json{{"change", name_of(change.kind)},
+                                                     {"regression", change.is_regression},
+                                                     {"subject", change.subject},
+                                                     {"message", change.message}});
+    if (!change.replay.empty()) item["replay"] = change.replay;
+  }
+  return readable_json(object);
 }
 
 }  // namespace kerncheck

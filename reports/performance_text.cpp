@@ -7,10 +7,10 @@
 #include <set>
 #include <utility>
 
+#include "core/text.hpp"
 #include "ops/case_text.hpp"
-#include "reports/performance_json.hpp"
 #include "reports/text_table.hpp"
-#include "reports/work.hpp"
+#include "reports/verdict.hpp"
 
 namespace kerncheck {
 namespace {
@@ -29,19 +29,6 @@ std::string in_units(double value, double first, std::initializer_list<std::stri
 std::string time_text(double seconds) { return in_units(seconds, 1e-9, {"ns", "us", "ms", "s"}); }
 std::string share_text(double share) { return fmt::format("{:.{}f}%", 100 * share, share < 0.0995 ? 1 : 0); }
 
-/// A suite often has one name for a layer's three directions.
-std::string row_title(const Case& problem) {
-  return problem.name.empty() ? case_title(problem) : fmt::format("{}  {}", name_of(problem.op), problem.name);
-}
-
-bool fails_run(const PerformanceReport& report, const TimingResult& result) {
-  return result.status == TimingStatus::failed && !report.backends[result.backend].is_against;
-}
-
-bool is_gate(const PerformanceReport& report) {
-  return std::ranges::any_of(report.backends, &TimedBackend::is_against);
-}
-
 std::string failures_text(const PerformanceReport& report, Palette palette) {
   // A kernel that is wrong is usually so on every case.
   constexpr int most_shown = 5;
@@ -55,7 +42,7 @@ std::string failures_text(const PerformanceReport& report, Palette palette) {
         fmt::format("\n{}  {}  {} on {}{}\n  case    {}\n  what    {}\n  replay  {}\n",
                     fails_run(report, result) ? palette.bad(head) : palette.notable(head), name_of(result.problem.op),
                     result.kind, backend.label, backend.is_against ? ", so there is nothing to compare with" : "",
-                    case_summary(result.problem), on_one_line(result.message), replay_line(result, backend));
+                    case_summary(result.problem), on_one_line(result.message), result.replay);
   }
   return count > most_shown ? text + fmt::format("\n{} more failed; the report has them\n", count - most_shown) : text;
 }
@@ -84,8 +71,7 @@ std::string times_text(const PerformanceReport& report) {
           row.end(),
           {time_text(result.median), share_text((result.interval.high - result.interval.low) / 2 / result.median),
            has_rivals ? three_digits(result.median / std::ranges::min(medians[result.index])) + "x" : "",
-           three_digits(nominal_flops(result.problem) / result.median / 1e9),
-           three_digits(nominal_bytes(result.problem) / result.median / 1e9),
+           three_digits(result.flops_per_second / 1e9), three_digits(result.bytes_per_second / 1e9),
            fmt::format("{:.2f}", result.errors.score), time_text(result.plan_seconds),
            time_text(result.first_call_seconds)});
     } else {
@@ -117,35 +103,7 @@ std::string remarks_text(const PerformanceReport& report) {
   return text;
 }
 
-std::string bench_verdict_text(const PerformanceReport& report, Palette palette) {
-  const auto failed =
-      std::ranges::count_if(report.results, [&](const TimingResult& r) { return fails_run(report, r); });
-  std::string text =
-      fmt::format("{} timed", std::ranges::count(report.results, TimingStatus::timed, &TimingResult::status));
-  if (!report.environment.description.stand_in) text += fmt::format(" in {:.1f} s", report.seconds);
-  if (failed > 0) text += fmt::format(", {} failed", failed);
-  if (is_gate(report))
-    text += "; " + (report.comparisons.empty() ? "no case was timed on both sides"
-                                               : verdict_counts_text(report.comparisons, report.settings.threshold));
-  if (report.stopped_because) text += "; incomplete: " + *report.stopped_because;
-  const BenchVerdict verdict = verdict_of(report);
-  if (verdict == BenchVerdict::failed) return palette.bad("FAILED") + "  " + text;
-  if (report.stopped_because) return palette.notable("INCOMPLETE") + "  " + text;
-  return (verdict == BenchVerdict::held ? palette.good("PASSED") : palette.notable("NOTHING JUDGED")) + "  " + text;
-}
-
-}  // namespace
-
-BenchVerdict verdict_of(const PerformanceReport& report) {
-  if (std::ranges::any_of(report.results, [&](const TimingResult& result) { return fails_run(report, result); }) ||
-      std::ranges::any_of(report.comparisons, [](const SpeedComparison& c) { return c.ratio.is_regression; }))
-    return BenchVerdict::failed;
-  const bool has_judged = is_gate(report)
-                              ? !report.comparisons.empty()
-                              : std::ranges::count(report.results, TimingStatus::timed, &TimingResult::status) > 0;
-  return has_judged && !report.stopped_because ? BenchVerdict::held : BenchVerdict::nothing_judged;
-}
-
+/// A table with a verdict for each, and their geometric mean.
 std::string comparisons_text(const std::vector<SpeedComparison>& comparisons, Palette palette) {
   const auto varies = [&](const auto& key) {
     return std::ranges::count(comparisons, comparisons[0].*key, key) < std::ssize(comparisons);
@@ -183,25 +141,73 @@ std::string comparisons_text(const std::vector<SpeedComparison>& comparisons, Pa
   return "\n" + table.text() + (comparisons.size() > 1 && !has_backends ? mean : "");
 }
 
+/// `2 slower (1 by over 5%), 4 same`.
 std::string verdict_counts_text(const std::vector<SpeedComparison>& comparisons, double threshold) {
   std::vector<std::string> parts;
   for (const SpeedVerdict verdict : all_of_enum<SpeedVerdict>()) {
-    const auto count =
-        std::ranges::count_if(comparisons, [&](const SpeedComparison& c) { return c.ratio.verdict == verdict; });
+    const int64_t count = verdict_count(comparisons, verdict);
     if (count == 0) continue;
-    parts.push_back(
-        fmt::format("{} {}", count, verdict == SpeedVerdict::too_noisy ? "too noisy to tell" : name_of(verdict)));
-    if (verdict != SpeedVerdict::slower) continue;
-    const auto regressions =
-        std::ranges::count_if(comparisons, [](const SpeedComparison& c) { return c.ratio.is_regression; });
-    parts.back() += fmt::format(" ({} by over {:g}%)", regressions, 100 * threshold);
+    parts.push_back(fmt::format("{} {}", count, verdict_phrase(verdict)));
+    if (verdict == SpeedVerdict::slower)
+      parts.back() += fmt::format(" ({} by over {:g}%)", regression_count(comparisons), 100 * threshold);
   }
-  return fmt::format("{}", fmt::join(parts, ", "));
+  return joined(parts, ", ");
+}
+
+std::string bench_verdict_text(const PerformanceReport& report, Palette palette) {
+  std::string text = fmt::format("{} timed", status_count(report, TimingStatus::timed));
+  if (!report.environment.description.stand_in) text += fmt::format(" in {:.1f} s", report.seconds);
+  if (const int64_t failed = failure_count(report); failed > 0) text += fmt::format(", {} failed", failed);
+  if (is_gate(report))
+    text += "; " + (report.comparisons.empty() ? "no case was timed on both sides"
+                                               : verdict_counts_text(report.comparisons, report.settings.threshold));
+  if (report.stopped_because) text += "; incomplete: " + *report.stopped_because;
+  return conclusion_text(conclusion_of(report), palette) + "  " + text;
+}
+
+std::string changes_text(const std::vector<Change>& changes, Palette palette) {
+  constexpr auto headings = name_list("new finding", "as before", "not found now", "error grew", "error fell",
+                                      "now unsupported", "now supported", "not compared");
+  constexpr int most_of_a_kind = 10;
+  std::string text;
+  for (const ChangeKind kind : all_of_enum<ChangeKind>()) {
+    const std::string heading = fmt::format("{:<15}", headings[static_cast<size_t>(kind)]);
+    int count = 0;
+    for (const Change& change : changes) {
+      if (change.kind != kind || ++count > most_of_a_kind) continue;
+      text += fmt::format("{}  {}\n{:17}{}\n", change.is_regression ? palette.bad(heading) : heading,
+                          on_one_line(change.subject), "", on_one_line(change.message));
+      if (change.is_regression && !change.replay.empty())
+        text += fmt::format("{:17}{}\n", "", on_one_line(change.replay));
+    }
+    if (count > most_of_a_kind) text += fmt::format("{}  ... {} more\n", heading, count - most_of_a_kind);
+  }
+  return text.empty() ? text : "\n" + text;
+}
+
+}  // namespace
+
+std::string row_title(const Case& problem) {
+  return fmt::format("{}  {}", name_of(problem.op), problem.name.empty() ? case_summary(problem) : problem.name);
 }
 
 std::string performance_report_text(const PerformanceReport& report, const std::string& path, Palette palette) {
   return failures_text(report, palette) + times_text(report) + comparisons_text(report.comparisons, palette) + "\n" +
          remarks_text(report) + fmt::format("report: {}\n", path) + bench_verdict_text(report, palette) + "\n";
+}
+
+std::string comparison_report_text(const ComparisonReport& report, double threshold, Palette palette) {
+  std::string text;
+  for (const std::string& warning : report.warnings)
+    text += fmt::format("{} {}\n", palette.notable("warning:"), on_one_line(warning));
+  text += changes_text(report.changes, palette) + comparisons_text(report.comparisons, palette);
+  const Conclusion conclusion = conclusion_of(report);
+  text += (text.empty() ? "" : "\n") + conclusion_text(conclusion, palette);
+  if (conclusion == Conclusion::nothing_judged) return text + "  the reports have no judged case in common\n";
+  text += fmt::format("  {} compared, {}", report.compared,
+                      counted(regression_count(report.comparisons, report.changes), "regression"));
+  if (!report.comparisons.empty()) text += "; " + verdict_counts_text(report.comparisons, threshold);
+  return text + "\n";
 }
 
 }  // namespace kerncheck

@@ -1,22 +1,17 @@
 #pragma once
 
-#include "reports/accuracy_text.hpp"
+#include "reports/plain_text.hpp"
 #include "reports/records/performance.hpp"
 
 namespace kerncheck {
 
-enum class BenchVerdict { held, failed, nothing_judged };
-
-/// A backend that the others are gated on may be wrong without failing the run: the new one may be its fix.
-BenchVerdict verdict_of(const PerformanceReport& report);
-
 /// The failures, the times, the comparisons and the verdict. `path` is that of the JSON report.
 std::string performance_report_text(const PerformanceReport& report, const std::string& path, Palette palette);
 
-/// A table with a verdict for each, and their geometric mean.
-std::string comparisons_text(const std::vector<SpeedComparison>& comparisons, Palette palette);
+/// The warnings, the changes, the comparisons of speed and the verdict.
+std::string comparison_report_text(const ComparisonReport& report, double threshold, Palette palette);
 
-/// `2 slower (1 by over 5%), 4 same`.
-std::string verdict_counts_text(const std::vector<SpeedComparison>& comparisons, double threshold);
+/// The op, and the case's name or else its summary. A suite often has one name for a layer's three directions.
+std::string row_title(const Case& problem);
 
 }  // namespace kerncheck

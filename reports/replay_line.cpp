@@ -5,9 +5,22 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "ops/case_json.hpp"
 #include "ops/trial_json.hpp"
 
 namespace kerncheck {
+namespace {
+
+std::string backend_options(const std::string& backend, const std::vector<std::string>& settings,
+                            const std::string& device, const std::string& algorithm) {
+  std::string options = " --backend " + shell_word(backend);
+  for (const std::string& setting : settings) options += " --backend-env " + shell_word(setting);
+  if (!device.empty()) options += " --device " + shell_word(device);
+  if (algorithm != preferred_algorithm && algorithm != Algorithm{}.name) options += " --algo " + shell_word(algorithm);
+  return options;
+}
+
+}  // namespace
 
 std::string shell_word(std::string_view word) {
   const auto is_plain = [](unsigned char letter) {
@@ -20,18 +33,29 @@ std::string shell_word(std::string_view word) {
   return quoted + "'";
 }
 
-std::string replay_line(const AccuracyReport& report, size_t finding, const std::optional<std::string>& report_path) {
-  const Trial& trial = report.findings[finding].trial;
-  std::string line = "kerncheck replay ";
-  line += report_path ? fmt::format("{} --finding {}", shell_word(*report_path), finding)
-                      : shell_word(to_text(trial_to_json(trial)));
-  line += " --backend " + shell_word(report.environment.backend);
-  for (const std::string& setting : report.environment.backend_env) line += " --backend-env " + shell_word(setting);
-  if (!report.lineages.empty() && !report.lineages[finding].device.empty())
-    line += " --device " + shell_word(report.lineages[finding].device);
-  if (trial.algorithm != preferred_algorithm && trial.algorithm != Algorithm{}.name)
-    line += " --algo " + shell_word(trial.algorithm);
-  return line;
+void set_replay_lines(AccuracyReport& report, const std::optional<std::string>& report_path) {
+  const Environment& run = report.environment;
+  for (size_t i = 0; i < report.findings.size(); ++i) {
+    Finding& finding = report.findings[i];
+    const std::string source = report_path ? fmt::format("{} --finding {}", shell_word(*report_path), i)
+                                           : shell_word(to_text(trial_to_json(finding.trial)));
+    finding.replay =
+        "kerncheck replay " + source +
+        backend_options(run.backend, run.backend_env, report.provenances[i].device, finding.trial.algorithm);
+  }
+}
+
+void set_replay_lines(PerformanceReport& report) {
+  for (TimingResult& result : report.results) {
+    if (result.kind.empty()) continue;
+    const TimedBackend& backend = report.backends[result.backend];
+    const Trial trial{.problem = result.problem, .data_seed = result.data_seed};
+    // `replay` shrinks and explains, but makes too few calls for what only shows after many.
+    result.replay = result.failed_after_timing
+                        ? "kerncheck bench --suite " + shell_word(to_text(case_to_json(result.problem)))
+                        : "kerncheck replay " + shell_word(to_text(trial_to_json(trial)));
+    result.replay += backend_options(backend.name, backend.environment, "", result.algorithm);
+  }
 }
 
 }  // namespace kerncheck

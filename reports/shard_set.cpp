@@ -4,64 +4,47 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
 #include "reports/environment_json.hpp"
-#include "reports/records/report.hpp"
-#include "reports/stored_report.hpp"
+#include "reports/performance_json.hpp"
 
 namespace kerncheck {
 namespace {
 
-/// Without the order of keys, which a tool that a report has passed through may change.
-using Traits = std::map<std::string, nlohmann::json>;
-
-std::string stored_text(const Json& object, const char* key) {
-  const Json* value = find_key(object, key);
-  return value != nullptr && value->is_string() ? value->get<std::string>() : "";
-}
+using Traits = std::map<std::string, Json>;
 
 /// Which GPU a shard had is its own affair.
-Json without_device(const Json& settings) {
-  Json kept = Json::array();
-  for (const Json& setting : settings) {
-    if (!setting.is_string() || !setting.get<std::string>().starts_with("CUDA_VISIBLE_DEVICES="))
-      kept.push_back(setting);
-  }
-  return kept;
+void forget_device(std::vector<std::string>& settings) {
+  std::erase_if(settings, [](const std::string& setting) { return setting.starts_with("CUDA_VISIBLE_DEVICES="); });
 }
 
 /// What the shards of one run have in common. One that a report lacks is not held against it.
-Traits traits_of(const Json& report) {
-  const Json& environment = report["environment"];
-  Traits traits{{"kind of report", name_of(kind_of(report))}};
-  for (const char* key : {"kerncheck", "backend", "backend_name", "stand_in", "versions", "domain", "seed", "where",
-                          "algorithm", "suite", "dtype", "batch", "layout"}) {
-    if (const Json* v = find_key(environment, key)) traits[key] = *v;
+Traits traits_of(const Report& report) {
+  Environment run = report.environment();
+  forget_device(run.backend_env);
+  std::ranges::sort(run.hazards);
+  const Json environment = environment_to_json(run);
+  Traits traits(run.plan.begin(), run.plan.end());
+  traits["kind of report"] = name_of(report.kind());
+  traits["number of shards"] = run.shard_count;
+  for (const char* key : {"kerncheck", "backend", "backend_name", "backend_env", "stand_in", "versions", "domain",
+                          "seed", "where", "algorithm", "hazards", "suite", "dtype", "batch", "layout"})
+    traits[key] = environment[key];
+  if (!run.git_commit.empty()) traits["git_commit"] = run.git_commit;
+  if (report.kind() != ReportKind::performance) return traits;
+  PerformanceReport setup{.settings = report.performance().settings, .backends = report.performance().backends};
+  for (TimedBackend& backend : setup.backends) {
+    forget_device(backend.environment);
+    backend.description.device.clear();
   }
-  if (const Json* v = find_key(environment, "backend_env")) traits["backend_env"] = without_device(*v);
-  if (const std::string commit = stored_text(environment, "git_commit"); !commit.empty()) traits["git_commit"] = commit;
-  if (const Json* v = find_key(environment, "hazards"); v != nullptr && v->is_array()) {
-    nlohmann::json& hazards = traits["hazards"] = *v;
-    std::sort(hazards.begin(), hazards.end());
-  }
-  if (const Json* v = find_key(report, "settings")) traits["settings"] = *v;
-  if (const Json* backends = find_key(report, "backends")) {
-    for (const Json& backend : *backends) {
-      nlohmann::json& kept = traits["backends"].emplace_back(backend);
-      if (!kept.is_object()) reject_value("each of backends", "a JSON object", backend);
-      kept.erase("device");
-      kept["backend_env"] = without_device(backend.value("backend_env", Json::array()));
-    }
-  }
-  const Json* for_merge = find_key(report, "for_merge");
-  if (const Json* plan = for_merge != nullptr ? find_key(*for_merge, "plan") : nullptr) {
-    for (const auto& item : plan->items()) traits[item.key()] = item.value();
-  }
+  const Json parts = bench_setup_to_json(setup);
+  for (const auto& part : parts.items()) traits[part.key()] = part.value();
   return traits;
 }
 
-void check_same_run(const std::vector<StoredShard>& shards, const std::vector<Traits>& traits) {
+void check_same_run(const std::vector<StoredReport>& shards, const std::vector<Traits>& traits) {
   // The same cases may lie in another folder on another machine.
   const bool knows_cases = std::ranges::all_of(traits, [](const Traits& t) { return t.contains("suite's cases"); });
   std::map<std::string, size_t> first_with;
@@ -69,17 +52,17 @@ void check_same_run(const std::vector<StoredShard>& shards, const std::vector<Tr
     std::vector<std::string> differences;
     for (const auto& [name, value] : traits[i]) {
       const size_t first = first_with.try_emplace(name, i).first->second;
-      const nlohmann::json& before = traits[first].at(name);
+      const Json& before = traits[first].at(name);
       if (value == before || (name == "suite" && knows_cases)) continue;
-      differences.push_back(fmt::format("\n  {}: {}, but {} in {}", name, setting_text(Json(value)),
-                                        setting_text(Json(before)), shards[first].path));
+      differences.push_back(
+          fmt::format("\n  {}: {}, but {} in {}", name, setting_text(value), setting_text(before), shards[first].path));
     }
     if (!differences.empty())
       throw InputError(fmt::format("{} is a shard of another run:{}", shards[i].path, fmt::join(differences, "")));
   }
 }
 
-void check_none_missing(const std::map<int64_t, StoredShard>& by_index, int64_t count) {
+void check_none_missing(const std::map<int64_t, std::string>& by_index, int64_t count) {
   constexpr int64_t most_named = 50;
   const int64_t missing = count - std::ssize(by_index);
   std::vector<std::string> names;
@@ -92,59 +75,50 @@ void check_none_missing(const std::map<int64_t, StoredShard>& by_index, int64_t 
 
 }  // namespace
 
-std::vector<StoredShard> read_shards(const std::vector<std::string>& paths) {
-  std::vector<StoredShard> shards;
+std::vector<StoredReport> read_shards(const std::vector<std::string>& paths) {
+  std::vector<StoredReport> shards;
   std::vector<Traits> traits;
-  std::vector<int64_t> indices;
-  int64_t count = 0;
   for (const std::string& path : paths) {
-    const Json& report = shards.emplace_back(StoredShard{path, read_stored_report(path)}).report;
-    try {
-      if (kind_of(report) == ReportKind::comparison) throw InputError("a comparison has no shards");
-      const Json& shard = required_key(report["environment"], "shard");
-      count = read_integer(required_key(shard, "count"), "the shard's count", 1, INT32_MAX);
-      indices.push_back(read_integer(required_key(shard, "index"), "the shard's index", 0, count - 1));
-      read_bool(required_key(report, "complete"), "complete");
-      traits.push_back(traits_of(report));
-      traits.back()["number of shards"] = count;
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", path, error.what()));
-    }
+    const Report& report = shards.emplace_back(read_stored_report(path)).report;
+    if (report.kind() == ReportKind::comparison) throw InputError(path + ": a comparison has no shards");
+    traits.push_back(traits_of(report));
   }
   check_same_run(shards, traits);
-  std::map<int64_t, StoredShard> by_index;
-  for (size_t i = 0; i < shards.size(); ++i) {
-    const auto [place, is_new] = by_index.try_emplace(indices[i], std::move(shards[i]));
-    if (!is_new)
-      throw InputError(
-          fmt::format("shard {}/{} is given twice: {} and {}", indices[i], count, place->second.path, paths[i]));
+  const auto index_of = [](const StoredReport& shard) { return shard.report.environment().shard_index; };
+  const int64_t count = shards.front().report.environment().shard_count;
+  std::map<int64_t, std::string> by_index;
+  for (const StoredReport& shard : shards) {
+    const int64_t index = index_of(shard);
+    if (index >= count) throw InputError(fmt::format("{}: there is no shard {}/{}", shard.path, index, count));
+    if (const auto [place, is_new] = by_index.try_emplace(index, shard.path); !is_new)
+      throw InputError(fmt::format("shard {}/{} is given twice: {} and {}", index, count, place->second, shard.path));
   }
   check_none_missing(by_index, count);
-  shards.clear();
-  for (auto& [index, shard] : by_index) shards.push_back(std::move(shard));
+  std::ranges::sort(shards, {}, index_of);
   return shards;
 }
 
-Json merged_environment(const std::vector<StoredShard>& shards, const std::string& command) {
-  Json environment = shards.front().report["environment"];
+Environment merged_environment(const std::vector<StoredReport>& shards, const std::string& command) {
+  Environment whole = shards.front().report.environment();
+  whole.description.statistics.clear();
   std::vector<std::string> devices;
-  std::string started = stored_text(environment, "started");
-  for (const StoredShard& shard : shards) {
-    const std::string device = stored_text(shard.report["environment"], "device");
-    if (std::ranges::count(devices, device) == 0) devices.push_back(device);
-    started = std::min(started, stored_text(shard.report["environment"], "started"));
+  for (const StoredReport& shard : shards) {
+    const Environment& part = shard.report.environment();
+    if (std::ranges::count(devices, part.description.device) == 0) devices.push_back(part.description.device);
+    whole.started = std::min(whole.started, part.started);
+    for (const auto& [name, count] : part.description.statistics) whole.description.statistics[name] += count;
   }
-  environment.update({{"device", fmt::format("{}", fmt::join(devices, " + "))},
-                      {"started", started},
-                      {"command", command},
-                      {"shard", {{"index", 0}, {"count", 1}}}});
-  return environment;
+  whole.description.device = fmt::format("{}", fmt::join(devices, " + "));
+  whole.command = command;
+  whole.shard_count = 1;
+  whole.plan.clear();
+  return whole;
 }
 
-std::optional<std::string> merged_stop(const std::vector<StoredShard>& shards) {
+std::optional<std::string> merged_stop(const std::vector<StoredReport>& shards) {
   std::map<std::string, std::vector<size_t>> by_reason;
   for (size_t i = 0; i < shards.size(); ++i) {
-    if (shards[i].report["complete"] == false) by_reason[stored_text(shards[i].report, "stopped_because")].push_back(i);
+    if (const std::optional<std::string>& reason = shards[i].report.stopped_because()) by_reason[*reason].push_back(i);
   }
   if (by_reason.empty()) return std::nullopt;
   std::vector<std::string> parts;
@@ -156,11 +130,18 @@ std::optional<std::string> merged_stop(const std::vector<StoredShard>& shards) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-bool was_cut_short(const std::vector<StoredShard>& shards) {
-  return std::ranges::any_of(shards, [](const StoredShard& shard) {
-    const std::string reason = stored_text(shard.report, "stopped_because");
-    return reason.starts_with(stopped_by_signal) || reason.starts_with(stopped_by_loss);
-  });
+PerformanceReport merge_performance_shards(const std::vector<StoredReport>& shards, const std::string& command) {
+  const PerformanceReport& first = shards.front().report.performance();
+  PerformanceReport whole{merged_environment(shards, command), first.settings, first.backends, merged_stop(shards)};
+  for (const StoredReport& shard : shards) {
+    const PerformanceReport& part = shard.report.performance();
+    whole.seconds += part.seconds;
+    whole.results.insert(whole.results.end(), part.results.begin(), part.results.end());
+    whole.comparisons.insert(whole.comparisons.end(), part.comparisons.begin(), part.comparisons.end());
+  }
+  std::ranges::stable_sort(whole.results, {}, &TimingResult::index);
+  std::ranges::stable_sort(whole.comparisons, {}, &SpeedComparison::index);
+  return whole;
 }
 
 }  // namespace kerncheck

@@ -4,34 +4,34 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/errors.hpp"
 #include "core/text_file.hpp"
 
 namespace kerncheck {
 
-ReportKind kind_of(const Json& report) {
-  const Json* kind = find_key(report, "report");
-  return kind != nullptr ? read_name<ReportKind>(*kind, "report") : ReportKind::accuracy;
+void check_format_version(const Json& file, std::string_view key) {
+  const Json* version = find_key(file, key);
+  if (version != nullptr && read_integer(*version, key, 1, INT32_MAX) > 1)
+    throw InputError(fmt::format("its {} is {}, which needs a later kerncheck than this one", key, to_text(*version)));
 }
 
-Json read_stored_report(const std::filesystem::path& path) {
-  constexpr int64_t newest_schema = 1;
+std::optional<std::string> read_stop_reason(const JsonNode& root) {
+  return root["complete"].flag(true) ? std::nullopt : std::optional(root["stopped_because"].text());
+}
+
+Report read_report(const Json& report) {
+  if (!report.is_object() || !report.contains("schema"))
+    throw InputError("it is no kerncheck report: it has no \"schema\"");
+  check_format_version(report, "schema");
+  const JsonNode root(report);
+  const ReportKind kind = root["report"].name(ReportKind::accuracy);
+  if (kind == ReportKind::accuracy) return {read_accuracy_report(root)};
+  if (kind == ReportKind::performance) return {read_performance_report(root)};
+  return {read_comparison_report(root)};
+}
+
+StoredReport read_stored_report(const std::filesystem::path& path) {
   const std::string text = read_text_file(path);
-  try {
-    Json report = parse_json(text);
-    if (!report.is_object() || !report.contains("schema"))
-      throw InputError("it is no kerncheck report: it has no \"schema\"");
-    const int64_t schema = read_integer(report["schema"], "schema", 1, INT32_MAX);
-    if (schema > newest_schema)
-      throw InputError(fmt::format("its schema is {}, which needs a later kerncheck than this one", schema));
-    kind_of(report);
-    for (const char* key : {"environment", "summary"}) {
-      if (!required_key(report, key).is_object()) reject_value(key, "an object", report[key]);
-    }
-    return report;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
+  return {path, read_in(path, [&] { return read_report(parse_json(text)); })};
 }
 
 }  // namespace kerncheck

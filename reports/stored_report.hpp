@@ -2,18 +2,34 @@
 
 #include <filesystem>
 
-#include "core/json.hpp"
-#include "core/names.hpp"
+#include "reports/json_node.hpp"
+#include "reports/records/any_report.hpp"
+
+// The one way from a stored report to its records. A key that is absent reads as empty, as earlier releases wrote
+// fewer, and an unknown key is ignored. Each function throws an InputError that names the key.
 
 namespace kerncheck {
 
-enum class ReportKind { accuracy, performance, comparison };
-constexpr auto names_of(ReportKind /*tag*/) { return name_list("accuracy", "performance", "comparison"); }
+struct StoredReport {
+  /// For messages.
+  std::string path;
+  Report report;
+};
 
-/// Reads a report of this release or an earlier one. It has an `environment` and a `summary`; the other keys are for
-/// the caller to check. Throws an InputError that names the file.
-Json read_stored_report(const std::filesystem::path& path);
+/// Its errors name the file too.
+StoredReport read_stored_report(const std::filesystem::path& path);
+Report read_report(const Json& report);
 
-ReportKind kind_of(const Json& report);
+AccuracyReport read_accuracy_report(const JsonNode& root);
+PerformanceReport read_performance_report(const JsonNode& root);
+ComparisonReport read_comparison_report(const JsonNode& root);
+/// Of a report or a corpus file.
+Finding read_finding(const JsonNode& object);
+ErrorMeasures read_error_measures(const JsonNode& object);
+/// None if the run is complete.
+std::optional<std::string> read_stop_reason(const JsonNode& root);
+
+/// Refuses a file whose `key`, if it has it, is above 1, the only version of each kind of file so far.
+void check_format_version(const Json& file, std::string_view key);
 
 }  // namespace kerncheck

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/text.hpp"
+
 namespace kerncheck {
 namespace {
 
@@ -11,12 +13,6 @@ size_t letters_in(const std::string& utf8) {
 }
 
 }  // namespace
-
-std::string on_one_line(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char byte) { return byte < ' '; }, ' ');
-  return text;
-}
 
 TextTable::TextTable(std::string alignment, std::vector<std::string> header) : alignment_(std::move(alignment)) {
   add(std::move(header));

@@ -22,7 +22,4 @@ class TextTable {
   std::vector<std::pair<std::vector<std::string>, std::string>> rows_;
 };
 
-/// With spaces for line breaks and other control characters.
-std::string on_one_line(std::string text);
-
 }  // namespace kerncheck

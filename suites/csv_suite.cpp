@@ -1,17 +1,18 @@
 #include "suites/csv_suite.hpp"
 
+#include <csv.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "core/errors.hpp"
 #include "core/spellings.hpp"
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 #include "ops/case_spelling.hpp"
-#include "suites/csv_rows.hpp"
 
 namespace kerncheck {
 namespace {
@@ -33,12 +34,38 @@ std::string trimmed_cell(std::string_view cell) {
   return std::string(cell);
 }
 
-std::optional<Cells> take_cells(CsvRows& rows, std::string_view& text) {
-  std::optional<Cells> cells = rows.take_row(text);
-  if (!cells) return cells;
-  for (std::string& cell : *cells) cell = trimmed_cell(cell);
-  while (!cells->empty() && cells->back().empty()) cells->pop_back();
-  return cells;
+bool has_quoted_cell(std::string_view line, char separator) {
+  const size_t quote = line.find('"');
+  if (quote == std::string_view::npos) return false;
+  const size_t before = line.substr(0, quote).find_last_not_of(' ');
+  return before == std::string_view::npos || line[before] == separator;
+}
+
+/// Takes the lines of one row from `text`. Nothing if its quotes do not pair up.
+std::optional<Cells> take_cells(std::string_view& text, char separator) {
+  struct Row {
+    Cells cells;
+    bool has_ended = false;
+  } row;
+  const auto end_cell = [](void* start, size_t size, void* to) {
+    static_cast<Row*>(to)->cells.push_back(trimmed_cell({static_cast<const char*>(start), size}));
+  };
+  const auto end_row = [](int /*letter*/, void* to) { static_cast<Row*>(to)->has_ended = true; };
+  // A stray quote in a plain cell is only a letter. In a quoted cell it could swallow the rows that follow.
+  const bool is_strict = has_quoted_cell(text.substr(0, text.find('\n')), separator);
+  csv_parser parser{};
+  csv_init(&parser, CSV_REPALL_NL | (is_strict ? CSV_STRICT : 0));
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
+  csv_set_delim(&parser, separator);
+  // The buffer grows by this much at a time, and a quote that is never closed makes one cell of a whole file.
+  csv_set_blk_size(&parser, 1U << 16U);
+  while (!row.has_ended) {
+    const std::string line = std::string(take_line(text)) + '\n';
+    if (csv_parse(&parser, line.data(), line.size(), end_cell, end_row, &row) != line.size()) return std::nullopt;
+    if (!row.has_ended && text.empty()) return std::nullopt;
+  }
+  while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+  return std::move(row.cells);
 }
 
 bool is_header_row(const Cells& cells) {
@@ -117,9 +144,8 @@ std::optional<CsvHeader> find_csv_header(std::string_view text) {
     const std::string_view line = take_line(rest);
     if (folded(line).find("op") == std::string::npos || line.starts_with("# ")) continue;
     for (const char separator : {',', ';', '\t', '|'}) {
-      CsvRows rows(separator);
       std::string_view row = text.substr(position, 1U << 16U);
-      const std::optional<Cells> cells = take_cells(rows, row);
+      const std::optional<Cells> cells = take_cells(row, separator);
       if (cells && is_header_row(*cells)) return CsvHeader{position, separator};
     }
   }
@@ -129,7 +155,6 @@ std::optional<CsvHeader> find_csv_header(std::string_view text) {
 void read_csv_cases(std::string_view text, CsvHeader header, int64_t& line, const std::function<void(Case)>& add) {
   // Spreadsheets part cells with semicolons where the comma is the decimal mark.
   const DecimalMark mark = header.separator == ';' ? DecimalMark::comma : DecimalMark::unknown;
-  CsvRows rows(header.separator);
   Cells keys;
   line = 1;
   const char* counted = text.data();
@@ -139,7 +164,7 @@ void read_csv_cases(std::string_view text, CsvHeader header, int64_t& line, cons
       take_line(text);
       continue;
     }
-    const std::optional<Cells> cells = take_cells(rows, text);
+    const std::optional<Cells> cells = take_cells(text, header.separator);
     if (!cells) throw InputError("its quotes do not pair up; inside a quoted cell, write a quote twice");
     if (is_header_row(*cells)) {
       keys = keys_of_columns(*cells);

@@ -4,22 +4,19 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "core/json_parser.hpp"
 #include "core/limits.hpp"
 #include "core/text_file.hpp"
-#include "ops/case_json.hpp"
 #include "ops/suite_line.hpp"
 #include "ops/trial_json.hpp"
+#include "reports/stored_report.hpp"
 #include "suites/csv_suite.hpp"
 
 namespace kerncheck {
 namespace {
-
-constexpr int64_t newest_report_schema = 1;
 
 /// Cuts a text into its top-level objects, so that an error can name the line on which one starts.
 class ObjectScanner {
@@ -83,49 +80,27 @@ void add_trial(Trial trial, std::string location, TrialFile& file) {
   file.trials.push_back({std::move(trial), std::move(location)});
 }
 
-void add_findings(const Json& report, const std::string& source, TrialFile& file) {
-  const Json* backend = find_key(required_key(report, "environment"), "backend");
-  file.report_backend = backend != nullptr ? read_string(*backend, "backend") : "";
-  for (const std::string_view key : {"findings", "known_findings"}) {
-    const Json* findings = key == "findings" ? &required_key(report, key) : find_key(report, key);
-    if (findings == nullptr) continue;
-    if (!findings->is_array()) reject_value(key, "a list", *findings);
-    for (const Json& finding : *findings) {
-      const std::string label = fmt::format("finding {}", file.trials.size());
-      try {
-        add_trial(trial_from_json(finding), fmt::format("{}: {}", source, label), file);
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", label, error.what()));
-      }
-    }
-  }
+void add_finding(StoredFinding finding, std::string location, TrialFile& file) {
+  add_trial(finding.trial, std::move(location), file);
+  file.findings[file.trials.size() - 1] = std::move(finding);
 }
 
-void add_timed_cases(const Json& report, const std::string& source, TrialFile& file) {
-  const Json& results = required_key(report, "results");
-  if (!results.is_array()) reject_value("results", "a list", results);
-  std::set<std::string> seen;
-  for (size_t index = 0; index < results.size(); ++index) {
-    try {
-      Case problem = case_from_json(required_key(results[index], "case"));
-      if (!seen.insert(case_identity(problem)).second) continue;
-      add_trial({.problem = std::move(problem)}, fmt::format("{}: result {}", source, index), file);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("result {}: {}", index, error.what()));
-    }
+void add_report(const Report& report, const std::string& source, TrialFile& file) {
+  if (report.kind() == ReportKind::comparison)
+    reject_value("a report that is to give cases", "of accuracy or performance", name_of(report.kind()));
+  const Environment& run = report.environment();
+  if (report.kind() == ReportKind::accuracy) file.report_backend = run.backend;
+  for (const Finding& finding : report.accuracy().findings)
+    add_finding({finding, true, run.backend, run.backend_env},
+                fmt::format("{}: finding {}", source, file.trials.size()), file);
+  const std::vector<TimingResult>& results = report.performance().results;
+  std::map<std::string, size_t> places;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Case& problem = results[i].problem;
+    const auto [place, is_new] = places.try_emplace(case_identity(problem), file.trials.size());
+    if (is_new) add_finding({{.trial = {problem}, .original = problem}}, fmt::format("{}: result {}", source, i), file);
+    file.findings[place->second].failed_in_bench |= results[i].status == TimingStatus::failed;
   }
-}
-
-void add_report(const Json& report, const std::string& source, TrialFile& file) {
-  const int64_t schema = read_integer(required_key(report, "schema"), "schema", 1, INT32_MAX);
-  if (schema > newest_report_schema) {
-    throw InputError(fmt::format("the report has schema {}, but this kerncheck reads up to {}; use a newer kerncheck",
-                                 schema, newest_report_schema));
-  }
-  const Json* kind = find_key(report, "report");
-  if (kind == nullptr || *kind == "accuracy") return add_findings(report, source, file);
-  if (*kind != "performance") reject_value("a report that is to give cases", "of accuracy or performance", *kind);
-  add_timed_cases(report, source, file);
 }
 
 /// `line` says where an InputError arose, and is 0 if it is about the whole file.
@@ -135,7 +110,10 @@ void read_json_trials(std::string_view text, const std::string& source, int64_t&
     line = scanner.line();
     const Json object = parse_json_at(scanner.take_object(file.trials.empty()), line);
     if (find_key(object, "schema") != nullptr) {
-      add_report(object, source, file);
+      line = 0;
+      add_report(read_report(object), source, file);
+    } else if (object.contains("kind") && object.contains("case")) {
+      add_finding({read_finding(JsonNode(object)), true}, fmt::format("{}:{}", source, line), file);
     } else {
       add_trial(trial_from_json(object), fmt::format("{}:{}", source, line), file);
     }
@@ -164,6 +142,27 @@ TrialFile parse_trials(const std::string& text, const std::string& source) {
 
 TrialFile read_trial_file(const std::filesystem::path& path) {
   return parse_trials(read_text_file(path), source_name(path));
+}
+
+TrialFile read_file_or_case(const std::string& argument) {
+  const size_t start = argument.find_first_not_of(" \t\n");
+  std::error_code ignored;
+  const bool is_json = start != std::string::npos && (argument[start] == '{' || argument[start] == '[') &&
+                       !std::filesystem::exists(argument, ignored);
+  if (is_json) return parse_trials(argument, "the argument");
+  return read_trial_file(argument);
+}
+
+std::vector<StoredFinding> read_findings(const std::string& argument) {
+  TrialFile file = read_file_or_case(argument);
+  std::vector<StoredFinding> findings;
+  findings.reserve(file.trials.size());
+  for (size_t i = 0; i < file.trials.size(); ++i) {
+    const Trial& trial = file.trials[i].trial;
+    findings.push_back(file.findings.contains(i) ? file.findings[i]
+                                                 : StoredFinding{{.trial = trial, .original = trial.problem}});
+  }
+  return findings;
 }
 
 }  // namespace kerncheck

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "hunt/bisect/scratch_tree.hpp"
-#include "hunt/stored_finding.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 

@@ -8,6 +8,8 @@
 #include "hunt/bisect/fingerprint.hpp"
 #include "ops/trial_json.hpp"
 #include "reports/atomic_file.hpp"
+#include "reports/finding_text.hpp"
+#include "reports/stored_report.hpp"
 
 namespace kerncheck {
 namespace {
@@ -33,13 +35,6 @@ void with_backend(const Build& build, const Subject& subject, const std::functio
     if (backend) throw Untestable(fmt::format("its backend could not be started again: {}", error.what()));
     throw refuse(error.what());
   }
-}
-
-/// The first finding in what `replay` printed: its heading, and the indented lines after it.
-std::string printed_finding(const std::string& output) {
-  const size_t start = std::min(output.find("\nFAIL  "), output.find("\nKNOWN  "));
-  if (start == std::string::npos) return "";
-  return output.substr(start + 1, output.find("\n\n", start + 1) - start);
 }
 
 class FindingCriterion : public Criterion {
@@ -96,18 +91,19 @@ class FindingCriterion : public Criterion {
     const std::string trial = bad.file(fmt::format("-trial-{}.json", number));
     const std::string report = bad.file(fmt::format("-finding-{}.json", number));
     write_atomically(trial, to_text(trial_to_json(candidate.trial)) + "\n");
-    const ChildResult replayed = run_on(bad, {"replay", trial}, report);
-    std::vector<StoredFinding> diagnosed = read_findings(report);
-    if (diagnosed.empty()) return "the case passes there";
-    if (candidate.original) diagnosed.front().original = candidate.original;
+    run_on(bad, {"replay", trial}, report);
+    const AccuracyReport replayed = read_stored_report(report).report.accuracy();
+    if (replayed.findings.empty()) return "the case passes there";
+    StoredFinding diagnosed{replayed.findings.front(), true};
+    diagnosed.original = candidate.original;
     std::optional<Fingerprint> print;
-    with_backend(bad, subject_, [&](TrialRunner& runner) { print = Fingerprint::take(runner, diagnosed.front()); });
+    with_backend(bad, subject_, [&](TrialRunner& runner) { print = Fingerprint::take(runner, diagnosed); });
     if (!print) return "the case failed there once, and then passed, so it cannot guide a search";
     if (!search_.counts_any_failure && !print->agrees_with(candidate)) {
       return fmt::format("the case fails there in another way ({}); with --any-failure that counts too",
                          print->description());
     }
-    confirmed_.push_back({*print, printed_finding(replayed.output), report});
+    confirmed_.push_back({*print, finding_text(replayed, 0, {}), report});
     return "";
   }
 

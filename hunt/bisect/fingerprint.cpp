@@ -90,9 +90,8 @@ std::optional<Fingerprint> Fingerprint::take(TrialRunner& trial_runner, const St
   } else {
     print.controls_ = controls_of(trial_runner, finding);
   }
-  if (own.repeats && finding.original && *finding.original != finding.trial.problem &&
-      finding.trial.earlier_calls.empty()) {
-    RecordedRun original(trial_runner, with_open_data(finding.trial, *finding.original));
+  if (own.repeats && finding.original != finding.trial.problem && finding.trial.earlier_calls.empty()) {
+    RecordedRun original(trial_runner, with_open_data(finding.trial, finding.original));
     if (original.repeats) print.original_ = std::move(original);
   }
   return print;
@@ -100,8 +99,8 @@ std::optional<Fingerprint> Fingerprint::take(TrialRunner& trial_runner, const St
 
 bool Fingerprint::agrees_with(const StoredFinding& recorded) const {
   const RecordedRun& own = runs_.front();
-  if (!recorded.kind) return true;
-  if (!may_sharpen_to(*recorded.kind, own.outcome.failure->kind)) return false;
+  if (!recorded.is_diagnosed) return true;
+  if (!may_sharpen_to(recorded.kind, own.outcome.failure->kind)) return false;
   const bool is_comparable = own.repeats && recorded.kind == FindingKind::wrong_result && !recorded.got.empty() &&
                              recorded.trial.probe && recorded.trial.problem == own.trial.problem;
   return !is_comparable || gives(own.trial, own.outcome, recorded.got);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "hunt/bisect/criterion.hpp"
-#include "hunt/stored_finding.hpp"
 #include "properties/run/trial_runner.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 

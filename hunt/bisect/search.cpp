@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "reports/atomic_file.hpp"
-#include "reports/text_table.hpp"
 
 namespace kerncheck {
 namespace {

@@ -7,9 +7,12 @@
 
 #include "backends/worker/locate.hpp"
 #include "core/errors.hpp"
+#include "ops/case_json.hpp"
 #include "reports/atomic_file.hpp"
+#include "reports/performance_json.hpp"
 #include "reports/replay_line.hpp"
 #include "reports/stored_report.hpp"
+#include "reports/verdict.hpp"
 
 namespace kerncheck {
 namespace {
@@ -23,10 +26,10 @@ struct TimeRatio {
   double low;
   double high;
 
-  explicit TimeRatio(const Json& comparison)
-      : estimate(comparison.at("ratio").at("estimate")),
-        low(comparison.at("ratio").value("low", 0.0)),
-        high(comparison.at("ratio").value("high", HUGE_VAL)) {}
+  explicit TimeRatio(const SpeedComparison& comparison)
+      : estimate(comparison.ratio.estimate),
+        low(comparison.ratio.interval ? comparison.ratio.interval->low : 0),
+        high(comparison.ratio.interval ? comparison.ratio.interval->high : HUGE_VAL) {}
 
   [[nodiscard]] std::string text() const {
     return fmt::format("{:.3g} times the good end's time ({:.3g} to {:.3g})", estimate, low, high);
@@ -34,11 +37,11 @@ struct TimeRatio {
 };
 
 /// Why a report has no comparison.
-std::string untimed_reason(const Json& report) {
-  for (const Json& result : report.at("results")) {
-    if (result.at("status") == "timed") continue;
-    const std::string message = result.value("message", "");
-    return fmt::format("{}: {}", result.value("kind", "unsupported"), message.substr(0, message.find('\n')));
+std::string untimed_reason(const PerformanceReport& report) {
+  for (const TimingResult& result : report.results) {
+    if (result.status == TimingStatus::timed) continue;
+    return fmt::format("{}: {}", result.kind.empty() ? "unsupported" : result.kind,
+                       result.message.substr(0, result.message.find('\n')));
   }
   return "nothing was timed";
 }
@@ -55,7 +58,7 @@ class SlowdownCriterion : public Criterion {
   void verify(const Ends& ends) override {
     const Build good = ends.build_good_to_keep();
     const Build bad = ends.build_bad();
-    Json report;
+    PerformanceReport report;
     try {
       baseline_ = launcher(good);
       std::vector<std::string> arguments = search_.suite_arguments;
@@ -66,18 +69,18 @@ class SlowdownCriterion : public Criterion {
       throw InputError(fmt::format("the two ends cannot be timed: {}", error.what()));
     }
     report_ = bad.file("-bench.json");
-    const Json& worst = worst_regression(report, bad);
+    const SpeedComparison& worst = worst_regression(report, bad);
     const TimeRatio ratio(worst);
     // Halfway, in ratio: a lesser slowdown on the way is not the one that is looked for.
-    dividing_ratio_ = std::max(1 + report.at("settings").at("threshold").get<double>(), std::sqrt(ratio.estimate));
-    if (subject_.algorithm == "all") subject_.algorithm = worst.at("algorithm");
+    dividing_ratio_ = std::max(1 + report.settings.threshold, std::sqrt(ratio.estimate));
+    if (subject_.algorithm == "all") subject_.algorithm = worst.algorithm;
     suite_ = bad.file("-slow-case.jsonl");
-    write_atomically(suite_, to_text(worst.at("case")) + "\n");
+    write_atomically(suite_, to_text(case_to_json(worst.problem)) + "\n");
     explanation_ = fmt::format(
         "SLOWER  {}\n  time    {:.3g} ms at --good, {:.3g} ms at --bad\n  ratio   {}\n  bad     is over {:.3g} times\n"
         "  case    {}\n",
-        worst.at("name").get<std::string>(), 1e3 * worst.at("against_seconds").get<double>(),
-        1e3 * worst.at("seconds").get<double>(), ratio.text(), dividing_ratio_, suite_.string());
+        case_title(worst.problem), 1e3 * worst.against_seconds, 1e3 * worst.seconds, ratio.text(), dividing_ratio_,
+        suite_.string());
     ends.tell({bad.commit, {CommitVerdict::bad, ratio.text()}});
     ends.tell({good.commit, {CommitVerdict::good, "kept, to time the others against"}});
   }
@@ -86,10 +89,11 @@ class SlowdownCriterion : public Criterion {
     Observation seen;
     for (int i = 0; i < most_timings; ++i) {
       // The threshold also tells bench how precisely it need time.
-      const Json report = timed(build, {"--suite=" + suite_.string(),
-                                        fmt::format("--threshold={:f}%", 100 * std::min(1.0, dividing_ratio_ - 1))});
-      if (report.at("comparisons").empty()) return {CommitVerdict::skip, "it was not timed: " + untimed_reason(report)};
-      const TimeRatio ratio(report.at("comparisons").front());
+      const PerformanceReport report = timed(
+          build,
+          {"--suite=" + suite_.string(), fmt::format("--threshold={:f}%", 100 * std::min(1.0, dividing_ratio_ - 1))});
+      if (report.comparisons.empty()) return {CommitVerdict::skip, "it was not timed: " + untimed_reason(report)};
+      const TimeRatio ratio(report.comparisons.front());
       if (ratio.low > dividing_ratio_) return {CommitVerdict::bad, ratio.text()};
       if (ratio.high < dividing_ratio_) return {CommitVerdict::good, ratio.text()};
       seen.remark = fmt::format("too noisy to tell from {:.3g} times: {}", dividing_ratio_, ratio.text());
@@ -98,20 +102,19 @@ class SlowdownCriterion : public Criterion {
   }
 
  private:
-  static bool is_in_doubt(const Json& report) {
-    return report.at("summary").at("regressions") == 0 && report.at("summary").at("too_noisy") != 0;
+  static bool is_in_doubt(const PerformanceReport& report) {
+    return regression_count(report.comparisons) == 0 && verdict_count(report.comparisons, SpeedVerdict::too_noisy) != 0;
   }
 
-  const Json& worst_regression(const Json& report, const Build& bad) const {
-    const Json* worst = nullptr;
-    for (const Json& comparison : report.at("comparisons")) {
-      if (comparison.at("regression") == true &&
-          (worst == nullptr || TimeRatio(comparison).low > TimeRatio(*worst).low))
+  const SpeedComparison& worst_regression(const PerformanceReport& report, const Build& bad) const {
+    const SpeedComparison* worst = nullptr;
+    for (const SpeedComparison& comparison : report.comparisons) {
+      if (comparison.ratio.is_regression && (worst == nullptr || TimeRatio(comparison).low > TimeRatio(*worst).low))
         worst = &comparison;
     }
     if (worst != nullptr) return *worst;
     std::string cause = is_in_doubt(report) ? "the timings are too noisy to tell" : "no case is, by the threshold";
-    if (report.at("comparisons").empty()) cause = "no case was timed on both: " + untimed_reason(report);
+    if (report.comparisons.empty()) cause = "no case was timed on both: " + untimed_reason(report);
     throw InputError(fmt::format("--bad ({}) is not shown to be slower than --good: {}; see {}", bad.commit.title(),
                                  cause, bad.file("-bench.log").string()));
   }
@@ -134,7 +137,7 @@ class SlowdownCriterion : public Criterion {
     return "worker:" + path.string();
   }
 
-  [[nodiscard]] Json timed(const Build& build, std::vector<std::string> arguments) const {
+  [[nodiscard]] PerformanceReport timed(const Build& build, std::vector<std::string> arguments) const {
     const std::string report = build.file("-bench.json");
     arguments.insert(arguments.begin(),
                      {"bench", "--backend=" + launcher(build), "--against=" + baseline_, "--json=" + report});
@@ -143,7 +146,7 @@ class SlowdownCriterion : public Criterion {
     for (const std::string& setting : subject_.environment)
       arguments.insert(arguments.end(), {"--backend-env=" + setting, "--against-env=" + setting});
     run_kerncheck(build, subject_, std::move(arguments));
-    return read_stored_report(report);
+    return read_stored_report(report).report.performance();
   }
 
   Subject subject_;

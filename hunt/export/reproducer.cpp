@@ -138,9 +138,9 @@ std::vector<std::string> Reproducer::finding_lines() const {
   std::vector<std::string> lines{fmt::format("{}  {}", name_of(problem.op), case_summary(problem))};
   constexpr size_t longest_message = 400;
   // Cut between words, and so never inside a letter's bytes.
-  if (finding.kind)
+  if (finding.is_diagnosed)
     lines.push_back(
-        fmt::format("{}: {}", name_of(*finding.kind), wrapped(finding.message, " ", longest_message).front()));
+        fmt::format("{}: {}", name_of(finding.kind), wrapped(finding.message, " ", longest_message).front()));
   if (!finding.needs.empty()) lines.push_back(fmt::format("needs: {}", fmt::join(finding.needs, ", ")));
   if (!finding.looks_like.empty()) lines.push_back("looks like: " + finding.looks_like);
   const std::string& algorithm = finding.trial.algorithm;

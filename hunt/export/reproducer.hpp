@@ -1,7 +1,7 @@
 #pragma once
 
-#include "hunt/stored_finding.hpp"
 #include "reports/records/description.hpp"
+#include "suites/trial_file.hpp"
 
 namespace kerncheck {
 

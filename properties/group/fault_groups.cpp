@@ -33,16 +33,16 @@ const GroupMember& FaultGroups::add(Experiments& experiments, Diagnosis diagnosi
   FaultGroup* group = origin.as_given ? nullptr : group_of_same_fault(experiments, diagnosis);
   if (group == nullptr) {
     group = &add_group(diagnosis, experiments.trial_runner());
-    group->lineage.is_shared = follows_all && !diagnosis.depends_on_state() && finding.kind != FindingKind::timeout;
+    group->provenance.is_shared = follows_all && !diagnosis.depends_on_state() && finding.kind != FindingKind::timeout;
   } else {
-    ++group->lineage.diagnoses;
+    ++group->provenance.diagnoses;
     group->devices.insert(&experiments.trial_runner());
     if (diagnosis.recurs && is_clearer(finding, group->diagnosis.finding)) {
       finding.occurrences = group->diagnosis.finding.occurrences;
       group->diagnosis = diagnosis;
     }
   }
-  std::vector<Finding>& variants = group->lineage.variants;
+  std::vector<Finding>& variants = group->provenance.variants;
   const auto is_alike = [&](const Finding& old) { return old.kind == finding.kind && old.needs == finding.needs; };
   if (diagnosis.recurs && std::ranges::none_of(variants, is_alike)) variants.push_back(finding);
 
@@ -58,7 +58,8 @@ const GroupMember& FaultGroups::add(Experiments& experiments, Diagnosis diagnosi
 
 FaultGroup& FaultGroups::add_group(const Diagnosis& diagnosis, const TrialRunner& device) {
   const int64_t index = diagnosis.finding.found_at;
-  const int64_t rank = std::ranges::count(groups_, index, [](const FaultGroup& old) { return old.lineage.first_case; });
+  const int64_t rank =
+      std::ranges::count(groups_, index, [](const FaultGroup& old) { return old.provenance.first_case; });
   return groups_.emplace_back(FaultGroup{diagnosis, {.first_case = index, .rank = rank}, {&device}});
 }
 

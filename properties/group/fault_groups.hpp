@@ -12,7 +12,7 @@ namespace kerncheck {
 struct FaultGroup {
   /// The clearest of them.
   Diagnosis diagnosis;
-  Lineage lineage;
+  Provenance provenance;
   /// Those that it has shown on.
   std::set<const TrialRunner*> devices;
   /// Those of all its members.

@@ -9,30 +9,31 @@ namespace kerncheck {
 
 static bool shows_fault_of(const Finding& from_corpus, const AccuracyReport& report, size_t finding) {
   const auto is_same = [&](const Finding& other) { return seem_one_fault(from_corpus, other); };
-  return is_same(report.findings[finding]) || std::ranges::any_of(report.lineages[finding].variants, is_same);
+  return is_same(report.findings[finding]) || std::ranges::any_of(report.provenances[finding].variants, is_same);
 }
 
 bool is_new_to_corpus(const AccuracyReport& report, size_t finding, const std::vector<AccuracyReport>& replays) {
-  const Lineage& lineage = report.lineages[finding];
-  if (report.findings[finding].known_reason || lineage.variants.empty() || !lineage.corpus_file.empty()) return false;
+  const Provenance& provenance = report.provenances[finding];
+  if (report.findings[finding].known_reason || provenance.variants.empty() || !provenance.corpus_file.empty())
+    return false;
   return std::ranges::none_of(replays, [&](const AccuracyReport& replay) {
     return std::ranges::any_of(replay.findings,
                                [&](const Finding& stored) { return shows_fault_of(stored, report, finding); });
   });
 }
 
-void add_corpus_finding(AccuracyReport& report, const Finding& finding, const Lineage& lineage) {
+void add_corpus_finding(AccuracyReport& report, const Finding& finding, const Provenance& provenance) {
   for (size_t i = 0; i < report.findings.size(); ++i) {
-    const std::string& file = report.lineages[i].corpus_file;
-    if (file.empty() ? shows_fault_of(finding, report, i) : file == lineage.corpus_file) return;
+    const std::string& file = report.provenances[i].corpus_file;
+    if (file.empty() ? shows_fault_of(finding, report, i) : file == provenance.corpus_file) return;
   }
   report.findings.push_back(finding);
-  report.lineages.push_back(lineage);
+  report.provenances.push_back(provenance);
 }
 
 void add_corpus_results(AccuracyReport& report, const AccuracyReport& replayed) {
   for (size_t i = 0; i < replayed.findings.size(); ++i)
-    add_corpus_finding(report, replayed.findings[i], replayed.lineages[i]);
+    add_corpus_finding(report, replayed.findings[i], replayed.provenances[i]);
   sort_findings(report);
   for (const auto& [file, status] : replayed.corpus) report.corpus[file] = std::max(report.corpus[file], status);
   for (size_t i = 0; i < replayed.known_entries.size(); ++i) {
@@ -45,6 +46,7 @@ void add_corpus_results(AccuracyReport& report, const AccuracyReport& replayed) 
   }
   report.seconds += replayed.seconds;
   report.lost_backend |= replayed.lost_backend;
+  report.was_interrupted |= replayed.was_interrupted;
   if (replayed.stopped_because) report.stopped_because = replayed.stopped_because;
 }
 

@@ -9,7 +9,7 @@ namespace kerncheck {
 bool is_new_to_corpus(const AccuracyReport& report, size_t finding, const std::vector<AccuracyReport>& replays);
 
 /// Lists a case of the corpus that still fails among the report's findings, unless its fault is there already.
-void add_corpus_finding(AccuracyReport& report, const Finding& finding, const Lineage& lineage);
+void add_corpus_finding(AccuracyReport& report, const Finding& finding, const Provenance& provenance);
 
 /// Adds what came of replaying the corpus to the report of the run that followed. The run's counts stay its own, so
 /// that they are the same with any corpus.

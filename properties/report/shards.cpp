@@ -22,7 +22,6 @@ void add_tallies(AccuracyReport& whole, const AccuracyReport& shard) {
   add_up(whole.counts, shard.counts);
   for (const auto& [op, counts] : shard.by_op) add_up(whole.by_op[op], counts);
   add_up(whole.unsupported_reasons, shard.unsupported_reasons);
-  add_up(whole.environment.description.statistics, shard.environment.description.statistics);
   for (const auto& [key, part] : shard.accuracy) {
     AccuracyRow& row = whole.accuracy[key];
     add_up(row.counts, part.counts);
@@ -50,19 +49,19 @@ void add_costs(AccuracyReport& whole, const AccuracyReport& shard) {
 
 struct ShardFinding {
   const Finding* finding;
-  const Lineage* lineage;
+  const Provenance* provenance;
   size_t shard;
 };
 
 /// The findings of all shards, each with the others that are the same fault.
 std::vector<std::vector<ShardFinding>> faults_of(std::vector<ShardFinding> findings) {
-  const auto birth = [](const ShardFinding& f) { return std::pair(f.lineage->first_case, f.lineage->rank); };
+  const auto birth = [](const ShardFinding& f) { return std::pair(f.provenance->first_case, f.provenance->rank); };
   std::ranges::stable_sort(findings, {},
-                           [&](const ShardFinding& f) { return std::pair(!f.lineage->is_shared, birth(f)); });
+                           [&](const ShardFinding& f) { return std::pair(!f.provenance->is_shared, birth(f)); });
   std::vector<std::vector<ShardFinding>> faults;
   for (const ShardFinding& next : findings) {
     const auto found = std::ranges::find_if(faults, [&](const std::vector<ShardFinding>& fault) {
-      if (next.lineage->is_shared) return birth(fault.front()) == birth(next);
+      if (next.provenance->is_shared) return birth(fault.front()) == birth(next);
       // What one shard has told apart by experiment stays apart.
       return std::ranges::count(fault, next.shard, &ShardFinding::shard) == 0 &&
              std::ranges::any_of(fault,
@@ -78,37 +77,38 @@ void add_findings(AccuracyReport& whole, const std::vector<AccuracyReport>& shar
   std::vector<ShardFinding> from_corpus;
   for (size_t shard = 0; shard < shards.size(); ++shard) {
     for (size_t i = 0; i < shards[shard].findings.size(); ++i) {
-      const Lineage& lineage = shards[shard].lineages[i];
-      (lineage.corpus_file.empty() ? found : from_corpus).push_back({&shards[shard].findings[i], &lineage, shard});
+      const Provenance& provenance = shards[shard].provenances[i];
+      (provenance.corpus_file.empty() ? found : from_corpus)
+          .push_back({&shards[shard].findings[i], &provenance, shard});
     }
   }
   for (const std::vector<ShardFinding>& fault : faults_of(found)) {
-    // Shards that share a lineage have gone through the same diagnoses, some further than others.
+    // Shards that share a provenance have gone through the same diagnoses, some further than others.
     const ShardFinding& furthest = *std::ranges::max_element(
-        fault, {}, [](const ShardFinding& f) { return f.lineage->is_shared ? f.lineage->diagnoses : 0; });
-    whole.lineages.push_back(*furthest.lineage);
+        fault, {}, [](const ShardFinding& f) { return f.provenance->is_shared ? f.provenance->diagnoses : 0; });
+    whole.provenances.push_back(*furthest.provenance);
     Finding& finding = whole.findings.emplace_back(*furthest.finding);
     finding.occurrences = 0;
     for (const ShardFinding& part : fault) {
       finding.occurrences += part.finding->occurrences;
-      whole.lineages.back().variants.push_back(*part.finding);
+      whole.provenances.back().variants.push_back(*part.finding);
     }
   }
-  for (const ShardFinding& part : from_corpus) add_corpus_finding(whole, *part.finding, *part.lineage);
+  for (const ShardFinding& part : from_corpus) add_corpus_finding(whole, *part.finding, *part.provenance);
   sort_findings(whole);
 }
 
 }  // namespace
 
 AccuracyReport merge_shards(const std::vector<AccuracyReport>& shards) {
-  AccuracyReport whole{.environment = shards.front().environment};
-  whole.environment.description.statistics.clear();
+  AccuracyReport whole;
   CoverageTally coverage;
   for (const AccuracyReport& shard : shards) {
     add_tallies(whole, shard);
     add_costs(whole, shard);
     if (shard.coverage) coverage.add(*shard.coverage);
     whole.lost_backend |= shard.lost_backend;
+    whole.was_interrupted |= shard.was_interrupted;
   }
   if (shards.front().coverage) whole.coverage = coverage.result();
   std::ranges::stable_sort(whole.cases, {}, &CaseResult::index);

@@ -14,9 +14,8 @@ struct SlotResult {
 
 /// A case and its twin count once, with their worst verdict.
 void count_slot(AccuracyReport& report, const SlotResult& slot);
-void count_case(AccuracyReport& report, Op op, Verdict verdict, const std::string& reason = {});
 
-/// Puts the findings and their lineages in the order of a report: the corpus's, then by first case; known ones last.
+/// Puts the findings and their provenances in the order of a report: the corpus's, then by first case; known ones last.
 void sort_findings(AccuracyReport& report);
 
 }  // namespace kerncheck

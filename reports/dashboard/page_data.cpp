@@ -6,13 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
-#include "reports/formats/plain_text.hpp"
-#include "reports/formats/verdict.hpp"
+#include "ops/geometry.hpp"
+#include "reports/finding_text.hpp"
+#include "reports/formats/named_rows.hpp"
+#include "reports/formats/run_text.hpp"
 
 namespace kerncheck::dashboard {
 namespace {
-
-using formats::visible;
 
 /// The page shows three digits, and five keep the ratio of two figures right to as many.
 Json short_figure(formats::Figure figure) {
@@ -21,9 +21,9 @@ Json short_figure(formats::Figure figure) {
   return number_to_json(is_count ? *figure : std::strtod(fmt::format("{:.5g}", *figure).c_str(), nullptr));
 }
 
-Json fact_pairs(const std::vector<formats::Fact>& facts) {
+Json fact_pairs(const std::vector<Fact>& facts) {
   Json pairs = Json::array();
-  for (const formats::Fact& fact : facts) pairs.push_back(Json::array({fact.label, visible(fact.text)}));
+  for (const Fact& fact : facts) pairs.push_back(Json::array({fact.label, visible(fact.text)}));
   return pairs;
 }
 
@@ -33,88 +33,89 @@ Json page_values(const std::vector<Scalar>& values) {
   return list;
 }
 
-Json page_finding(const formats::FindingDigest& finding) {
-  Json object;
-  object["kind"] = visible(finding.kind);
-  object["op"] = visible(finding.problem.op);
-  object["needs"] = visible(finding.needs);
-  object["message"] = visible(finding.message);
-  object["known"] = finding.is_known;
-  object["facts"] = fact_pairs(finding.facts);
-  object["replay"] = visible(finding.replay);
-  object["shape"] = finding.problem.output_shape;
-  object["want"] = page_values(finding.want);
-  object["got"] = page_values(finding.got);
-  return object;
+Json page_finding(const AccuracyReport& report, size_t index) {
+  const Finding& finding = report.findings[index];
+  const Case& problem = finding.trial.problem;
+  return {{"kind", name_of(finding.kind)},
+          {"op", name_of(problem.op)},
+          {"needs", visible(joined(finding.needs, ", "))},
+          {"message", visible(finding.message)},
+          {"known", finding.known_reason.has_value()},
+          {"facts", fact_pairs(finding_facts(report, index))},
+          {"replay", visible(finding.replay)},
+          {"shape", shape_of(problem, output_role(problem.op))},
+          {"want", page_values(finding.want)},
+          {"got", page_values(finding.got)}};
 }
 
-Json page_report(const formats::Digest& digest, const std::string& file) {
-  const formats::ReportVerdict verdict = verdict_of(digest);
-  const formats::RunDigest& run = digest.run;
-  Json object;
-  object["file"] = visible(file);
-  object["kind"] = name_of(digest.kind);
-  object["compares_accuracy"] = digest.compares_accuracy;
-  object["backend"] = visible(run.backend);
-  object["device"] = visible(run.device);
-  object["label"] = visible(run.label);
-  object["commit"] = visible(run.git_commit);
-  object["started"] = visible(run.started);
-  object["seed"] = visible(run.seed);
-  object["scope"] = visible(run.scope);
-  object["facts"] = fact_pairs(run.facts);
-  object["standing"] = name_of(verdict.standing);
-  object["counts"] = verdict.counts;
-  object["judged"] = digest.total.passed + digest.total.failed + digest.total.known;
-  object["threshold"] = short_figure(digest.threshold);
-  object["caveats"] = object["findings"] = Json::array();
-  for (const std::string& caveat : caveats_of(digest)) object["caveats"].push_back(visible(caveat));
-  for (const formats::FindingDigest& finding : digest.findings) object["findings"].push_back(page_finding(finding));
+Json page_report(const Report& report, const std::string& file) {
+  const Environment& run = report.environment();
+  const ReportKind kind = report.kind();
+  Json object{{"file", visible(file)},
+              {"kind", name_of(kind)},
+              {"compares_accuracy", kind == ReportKind::comparison && report.comparison().of == ReportKind::accuracy},
+              {"backend", visible(formats::tested_backend(report))},
+              {"device", visible(run.description.device)},
+              {"label", visible(run.label)},
+              {"commit", visible(run.git_commit)},
+              {"started", visible(run.started)},
+              {"seed", std::to_string(run.seed)},
+              {"scope", visible(formats::scope_of(report))},
+              {"facts", fact_pairs(formats::run_facts(report))},
+              {"standing", name_of(conclusion_of(report))},
+              {"counts", formats::counts_text(report)},
+              {"judged", report.accuracy().counts.judged()},
+              {"threshold", report.performance().settings.threshold},
+              {"caveats", Json::array()},
+              {"findings", Json::array()}};
+  for (const std::string& caveat : formats::caveats_of(report)) object["caveats"].push_back(visible(caveat));
+  for (size_t i = 0; i < report.accuracy().findings.size(); ++i)
+    object["findings"].push_back(page_finding(report.accuracy(), i));
   return object;
 }
 
 template <class Row>
-formats::Record page_record(const Row& row) {
-  formats::Record record = formats::record_of(row);
-  if constexpr (requires { row.entry; }) {
-    record.push_back({"title", row.entry.problem.title});
-    record.push_back({"contender", row.entry.contender});
-  }
-  return record;
+formats::Table with_names(formats::Table table, const std::vector<formats::Named<Row>>& rows) {
+  table.columns.insert(table.columns.end(), {"title", "contender"});
+  for (size_t i = 0; i < rows.size(); ++i)
+    table.rows[i].insert(table.rows[i].end(), {rows[i].title, rows[i].contender});
+  return table;
 }
 
 }  // namespace
 
-Json PageData::packed(const formats::Record& record, Table& table) {
-  Json texts = Json::object();
-  Json row = Json::array({0});
-  table.figure_columns.clear();
-  for (const auto& [column, value] : record) {
-    if (const auto* text = std::get_if<std::string>(&value)) {
-      texts[std::string(column)] = visible(*text);
-    } else if (const auto* flag = std::get_if<bool>(&value)) {
-      texts[std::string(column)] = *flag;
-    } else {
-      table.figure_columns.push_back(column);
-      row.push_back(short_figure(std::get<formats::Figure>(value)));
+Json PageData::packed(const formats::Table& table, SharedTexts& shared) {
+  Json rows = Json::array();
+  for (const std::vector<formats::Cell>& cells : table.rows) {
+    Json texts = Json::object();
+    Json& row = rows.emplace_back(Json::array({0}));
+    shared.figure_columns.clear();
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (const auto* text = std::get_if<std::string>(&cells[i])) {
+        texts[std::string(table.columns[i])] = visible(*text);
+      } else if (const auto* flag = std::get_if<bool>(&cells[i])) {
+        texts[std::string(table.columns[i])] = *flag;
+      } else {
+        shared.figure_columns.push_back(table.columns[i]);
+        row.push_back(short_figure(std::get<formats::Figure>(cells[i])));
+      }
     }
+    row[0] = shared.text_numbers.try_emplace(to_text(texts), shared.text_numbers.size()).first->second;
   }
-  row[0] = table.text_numbers.try_emplace(to_text(texts), table.text_numbers.size()).first->second;
-  return row;
+  return rows;
 }
 
-void PageData::add(const formats::Digest& digest, const std::string& file) {
-  Json report = page_report(digest, file);
-  const auto add_table = [&](const char* name, const auto& rows) {
-    Json& list = report["packed"][name] = Json::array();
-    for (const auto& row : rows) list.push_back(packed(page_record(row), tables_[name]));
+void PageData::add(const Report& report, const std::string& file) {
+  Json object = page_report(report, file);
+  const auto add_table = [&](const char* name, const formats::Table& table) {
+    object["packed"][name] = packed(table, tables_[name]);
   };
-  add_table("errors", digest.errors);
-  add_table("cases", digest.cases);
-  add_table("timings", digest.timings);
-  add_table("comparisons", digest.comparisons);
-  add_table("changes", digest.changes);
-  reports_.push_back(to_text(report));
+  add_table("errors", formats::error_table(report));
+  add_table("cases", formats::case_table(report));
+  add_table("timings", with_names(formats::timing_table(report), formats::named_timings(report)));
+  add_table("comparisons", with_names(formats::comparison_table(report), formats::named_comparisons(report)));
+  add_table("changes", formats::change_table(report));
+  reports_.push_back(to_text(object));
 }
 
 std::string PageData::inserted_into(std::string page, const std::string& title) const {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "reports/formats/records.hpp"
+#include "reports/formats/tables.hpp"
 
 namespace kerncheck::dashboard {
 
@@ -10,21 +10,21 @@ namespace kerncheck::dashboard {
 /// row is the number of its texts, which are kept once, and then its figures.
 class PageData {
  public:
-  void add(const formats::Digest& digest, const std::string& file);
+  void add(const Report& report, const std::string& file);
 
   /// The page that the build assembled, with the data in it.
   [[nodiscard]] std::string inserted_into(std::string page, const std::string& title) const;
 
  private:
-  struct Table {
+  struct SharedTexts {
     std::vector<std::string_view> figure_columns;
     /// From their JSON.
     std::map<std::string, size_t> text_numbers;
   };
 
-  static Json packed(const formats::Record& record, Table& table);
+  static Json packed(const formats::Table& table, SharedTexts& shared);
 
-  std::map<std::string, Table> tables_;
+  std::map<std::string, SharedTexts> tables_;
   /// As JSON text, which takes far less memory than its values.
   std::vector<std::string> reports_;
 };

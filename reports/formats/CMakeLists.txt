@@ -1,5 +1,4 @@
 kerncheck_library(formats
-  SOURCES
-    action_json.cpp benchmark_json.cpp csv.cpp digest.cpp finding_digest.cpp junit.cpp markdown.cpp
-    output_file.cpp plain_text.cpp records.cpp verdict.cpp
+  SOURCES action_json.cpp benchmark_json.cpp csv.cpp junit.cpp markdown.cpp named_rows.cpp output_file.cpp
+    run_text.cpp tables.cpp
   USES kerncheck::reports)

@@ -1,16 +1,17 @@
 #include <nlohmann/json.hpp>
 
-#include "reports/formats/benchmark_name.hpp"
 #include "reports/formats/formats.hpp"
-#include "reports/formats/plain_text.hpp"
+#include "reports/formats/named_rows.hpp"
+#include "reports/formats/run_text.hpp"
 
 namespace kerncheck::formats {
 namespace {
 
 /// Each sample is a repetition, which compare.py needs for its U test, and the median is an aggregate.
-void add_repetitions(Json& benchmarks, const TimingRow& row, const std::string& name, size_t family) {
-  const double median = row.seconds.value_or(0);
-  const std::vector<double> samples = row.samples.empty() ? std::vector{median} : row.samples;
+void add_repetitions(Json& benchmarks, const Named<TimingResult>& row, size_t family) {
+  const std::string name = visible(row.benchmark);
+  std::vector<double> samples;
+  for (const std::vector<double>& worker : row.samples) samples.insert(samples.end(), worker.begin(), worker.end());
   const auto add_run = [&](double seconds) -> Json& {
     Json& run = benchmarks.emplace_back();
     run["name"] = name;
@@ -25,14 +26,14 @@ void add_repetitions(Json& benchmarks, const TimingRow& row, const std::string& 
     run["real_time"] = 1e9 * seconds;
     run["cpu_time"] = 1e9 * seconds;
     run["time_unit"] = "ns";
-    const double scale = seconds > 0 ? median / seconds : 1;
-    if (row.bytes_per_second) run["bytes_per_second"] = *row.bytes_per_second * scale;
-    if (row.flops_per_second) run["flops_per_second"] = *row.flops_per_second * scale;
-    run["label"] = visible(row.entry.algorithm);
+    const double scale = seconds > 0 ? row.median / seconds : 1;
+    run["bytes_per_second"] = row.bytes_per_second * scale;
+    run["flops_per_second"] = row.flops_per_second * scale;
+    run["label"] = visible(row.algorithm);
     return run;
   };
   for (size_t i = 0; i < samples.size(); ++i) add_run(samples[i])["repetition_index"] = i;
-  Json& aggregate = add_run(median);
+  Json& aggregate = add_run(row.median);
   aggregate["name"] = name + "_median";
   aggregate["run_type"] = "aggregate";
   aggregate["aggregate_name"] = "median";
@@ -42,13 +43,13 @@ void add_repetitions(Json& benchmarks, const TimingRow& row, const std::string& 
 
 }  // namespace
 
-std::string benchmark_json(const Digest& digest) {
-  Json context{{"date", digest.run.started}, {"executable", "kerncheck"}, {"library_build_type", "release"}};
-  for (const Fact& fact : digest.run.facts) context[fact.label] = fact.text;
+std::string benchmark_json(const Report& report) {
+  Json context{{"date", report.environment().started}, {"executable", "kerncheck"}, {"library_build_type", "release"}};
+  for (const Fact& fact : run_facts(report)) context[fact.label] = fact.text;
   Json benchmarks = Json::array();
   size_t family = 0;
-  for (const TimingRow& row : digest.timings) {
-    if (row.seconds) add_repetitions(benchmarks, row, visible(benchmark_name(row.entry, digest.timings)), family++);
+  for (const auto& row : named_timings(report)) {
+    if (row.status == TimingStatus::timed) add_repetitions(benchmarks, row, family++);
   }
   return to_text({{"context", context}, {"benchmarks", benchmarks}}, 1) + "\n";
 }

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
 
 #include "reports/formats/formats.hpp"
-#include "reports/formats/plain_text.hpp"
-#include "reports/formats/records.hpp"
+#include "reports/formats/run_text.hpp"
+#include "reports/formats/tables.hpp"
 
 namespace kerncheck::formats {
 namespace {
@@ -23,66 +22,55 @@ std::string csv_text(std::string_view raw) {
   return quoted + '"';
 }
 
-std::string csv_cell(const Field& field) {
-  if (const auto* text = std::get_if<std::string>(&field.value)) return csv_text(*text);
-  if (const auto* flag = std::get_if<bool>(&field.value)) return *flag ? "true" : "false";
-  const auto& figure = std::get<Figure>(field.value);
+std::string csv_cell(const Cell& cell) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return csv_text(*text);
+  if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "true" : "false";
+  const auto& figure = std::get<Figure>(cell);
   return figure ? fmt::format("{}", *figure) : "";
 }
 
-/// The columns of `blank` head the table even if it has no rows. The run's own come last, so that the tables of several
-/// runs can be joined.
-std::string csv_lines(const RunDigest& run, const Record& blank, const std::vector<Record>& records) {
-  Record shared{{"label", run.label}, {"git_commit", run.git_commit}, {"started", run.started}};
-  if (std::ranges::count(blank, "backend", &Field::column) == 0)
-    shared.insert(shared.begin(), {"backend", run.backend});
-  const auto line = [&](const Record& record, bool is_header) {
-    std::vector<std::string> cells;
-    for (const Record* part : {&record, &std::as_const(shared)}) {
-      for (const Field& field : *part) cells.push_back(is_header ? std::string(field.column) : csv_cell(field));
-    }
-    return fmt::format("{}\r\n", fmt::join(cells, ","));
-  };
-  std::string text = line(blank, true);
-  for (const Record& record : records) text += line(record, false);
-  return text;
+/// Each result, and the columns from `against` on of its comparison, which are empty if it has none.
+Table timings_with_gate(const Report& report) {
+  const PerformanceReport& run = report.performance();
+  const Table gate = comparison_table(report);
+  const auto first = std::ranges::find(gate.columns, "against") - gate.columns.begin();
+  std::map<std::tuple<int64_t, std::string, std::string>, const std::vector<Cell>*> compared;
+  for (size_t i = 0; i < gate.rows.size(); ++i)
+    compared[{run.comparisons[i].index, run.comparisons[i].backend, run.comparisons[i].algorithm}] = &gate.rows[i];
+  Table table = timing_table(report);
+  table.columns.insert(table.columns.end(), gate.columns.begin() + first, gate.columns.end());
+  for (size_t i = 0; i < table.rows.size(); ++i) {
+    const TimingResult& result = run.results[i];
+    if (const auto* cells = compared[{result.index, run.backends[result.backend].label, result.algorithm}])
+      table.rows[i].insert(table.rows[i].end(), cells->begin() + first, cells->end());
+    table.rows[i].resize(table.columns.size());
+  }
+  return table;
 }
 
-template <class Row>
-std::string csv_of_rows(const RunDigest& run, const std::vector<Row>& rows) {
-  std::vector<Record> records;
-  records.reserve(rows.size());
-  for (const Row& row : rows) records.push_back(record_of(row));
-  return csv_lines(run, record_of(Row{}), records);
-}
-
-/// The columns from `against` on are the gate's, and empty without a comparison.
-Record with_gate(const TimingRow& timing, const ComparisonRow* comparison) {
-  Record record = record_of(timing);
-  Record gate = record_of(comparison != nullptr ? *comparison : ComparisonRow{});
-  for (auto field = std::ranges::find(gate, "against", &Field::column); field != gate.end(); ++field)
-    record.push_back(comparison != nullptr ? *field : Field{field->column, Figure()});
-  return record;
-}
-
-std::string csv_of_timings(const Digest& digest) {
-  const auto key_of = [](const Entry& entry) { return std::tuple(entry.index, entry.backend, entry.algorithm); };
-  std::map<decltype(key_of({})), const ComparisonRow*> comparisons;
-  for (const ComparisonRow& row : digest.comparisons) comparisons[key_of(row.entry)] = &row;
-  std::vector<Record> records;
-  for (const TimingRow& row : digest.timings) records.push_back(with_gate(row, comparisons[key_of(row.entry)]));
-  return csv_lines(digest.run, with_gate({}, nullptr), records);
+Table main_table(const Report& report) {
+  if (report.kind() == ReportKind::performance) return timings_with_gate(report);
+  if (report.kind() == ReportKind::comparison)
+    return report.comparison().of == ReportKind::accuracy ? change_table(report) : comparison_table(report);
+  return report.accuracy().cases.empty() ? error_table(report) : case_table(report);
 }
 
 }  // namespace
 
-std::string csv_table(const Digest& digest) {
-  if (digest.kind == ReportKind::performance) return csv_of_timings(digest);
-  if (digest.kind == ReportKind::comparison) {
-    return digest.compares_accuracy ? csv_of_rows(digest.run, digest.changes)
-                                    : csv_of_rows(digest.run, digest.comparisons);
+std::string csv_table(const Report& report) {
+  const Table table = main_table(report);
+  // The run's own columns come last, so that the tables of several runs can be joined.
+  const Environment& run = report.environment();
+  const bool names_backend = std::ranges::count(table.columns, "backend") > 0;
+  const std::string shared = fmt::format("{}{},{},{}\r\n", names_backend ? "" : csv_text(tested_backend(report)) + ",",
+                                         csv_text(run.label), csv_text(run.git_commit), csv_text(run.started));
+  std::string text =
+      fmt::format("{},{}label,git_commit,started\r\n", fmt::join(table.columns, ","), names_backend ? "" : "backend,");
+  for (const std::vector<Cell>& row : table.rows) {
+    for (const Cell& cell : row) text += csv_cell(cell) + ",";
+    text += shared;
   }
-  return digest.cases.empty() ? csv_of_rows(digest.run, digest.errors) : csv_of_rows(digest.run, digest.cases);
+  return text;
 }
 
 }  // namespace kerncheck::formats

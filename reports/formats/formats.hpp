@@ -2,20 +2,20 @@
 
 #include <array>
 
-#include "reports/formats/digest.hpp"
+#include "reports/records/any_report.hpp"
 
 namespace kerncheck::formats {
 
-std::string junit_xml(const Digest& digest);
-std::string markdown_summary(const Digest& digest);
-std::string csv_table(const Digest& digest);
-std::string benchmark_json(const Digest& digest);
-std::string action_json(const Digest& digest);
+std::string junit_xml(const Report& report);
+std::string markdown_summary(const Report& report);
+std::string csv_table(const Report& report);
+std::string benchmark_json(const Report& report);
+std::string action_json(const Report& report);
 
 struct Format {
   const char* option;
   const char* description;
-  std::string (*render)(const Digest&);
+  std::string (*render)(const Report&);
   /// Set for one that suits no other kind of report.
   std::optional<ReportKind> only_for;
 };

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "reports/formats/finding_digest.hpp"
+#include "ops/case_text.hpp"
 #include "reports/formats/formats.hpp"
-#include "reports/formats/plain_text.hpp"
-#include "reports/formats/verdict.hpp"
+#include "reports/formats/named_rows.hpp"
+#include "reports/formats/run_text.hpp"
 
 namespace kerncheck::formats {
 namespace {
@@ -40,88 +41,85 @@ std::string xml_text(std::string_view raw, bool is_attribute = true) {
   return text;
 }
 
-TestResult result_of(std::string_view status) {
-  if (status == "passed" || status == "timed") return TestResult::passed;
-  return status == "failed" ? TestResult::failure : TestResult::skipped;
+TestResult result_of(bool failed, bool passed) {
+  return failed ? TestResult::failure : passed ? TestResult::passed : TestResult::skipped;
 }
 
 /// A suite has a test for each case, and a generated run one for each op. A finding is told in the test of the case
 /// that first showed it, or else is a test of its own.
-void add_accuracy_tests(const Digest& digest, TestCases& tests) {
-  std::vector<const FindingDigest*> untold;
-  for (const FindingDigest& finding : digest.findings) untold.push_back(&finding);
+void add_accuracy_tests(const Report& report, TestCases& tests) {
+  const AccuracyReport& run = report.accuracy();
+  std::set<size_t> told;
   std::map<int64_t, int> algorithms;
-  for (const CaseRow& row : digest.cases) ++algorithms[row.index];
-  for (const CaseRow& row : digest.cases) {
-    TestCase test{row.problem.op, joined({row.problem.title, algorithms[row.index] > 1 ? row.algorithm : ""}, "/"),
-                  result_of(row.verdict), joined({row.verdict, row.message}, ": ")};
-    std::erase_if(untold, [&](const FindingDigest* finding) {
-      if (finding->found_at != row.index || row.verdict != (finding->is_known ? "known" : "failed")) return false;
-      test.details += finding_lines(*finding);
-      return true;
-    });
+  for (const CaseResult& row : run.cases) ++algorithms[row.index];
+  for (const auto& row : named_cases(report)) {
+    TestCase test{std::string(name_of(row.problem.op)),
+                  joined({row.title, algorithms[row.index] > 1 ? row.algorithm : ""}, "/"),
+                  result_of(row.verdict == Verdict::failed, row.verdict == Verdict::passed),
+                  joined({std::string(name_of(row.verdict)), row.message}, ": ")};
+    for (size_t i = 0; i < run.findings.size(); ++i) {
+      const Verdict verdict = run.findings[i].known_reason ? Verdict::known : Verdict::failed;
+      if (run.findings[i].found_at == row.index && row.verdict == verdict && told.insert(i).second)
+        test.details += finding_lines(run, i);
+    }
     tests.push_back(test);
   }
-  for (const FindingDigest* finding : untold) {
-    tests.push_back({finding->problem.op, joined({finding->kind, finding->needs}, ": "),
-                     finding->is_known ? TestResult::skipped : TestResult::failure,
-                     joined({finding->is_known ? "known" : finding->kind, finding->message}, ": "),
-                     finding_lines(*finding)});
+  for (size_t i = 0; i < run.findings.size(); ++i) {
+    if (told.contains(i)) continue;
+    const Finding& finding = run.findings[i];
+    const std::string kind(name_of(finding.kind));
+    tests.push_back({std::string(name_of(finding.trial.problem.op)), joined({kind, joined(finding.needs, ", ")}, ": "),
+                     result_of(!finding.known_reason, false),
+                     joined({finding.known_reason ? "known" : kind, finding.message}, ": "), finding_lines(run, i)});
   }
-  if (!digest.cases.empty()) return;
-  for (const OpCounts& counts : digest.by_op) {
-    const auto tells_failure = [&](const TestCase& test) {
-      return test.group == counts.op && test.result == TestResult::failure;
-    };
+  if (!run.cases.empty()) return;
+  for (const auto& [op, counts] : run.by_op) {
+    const std::string group(name_of(op));
+    const auto tells_failure = [&](const TestCase& t) { return t.group == group && t.result == TestResult::failure; };
     if (std::ranges::any_of(tests, tells_failure)) continue;
-    const std::string text = fmt::format("{} passed, {} failed, {} known, {} unsupported", counts.passed, counts.failed,
-                                         counts.known, counts.unsupported);
-    tests.push_back({counts.op, "generated cases",
-                     result_of(counts.failed > 0   ? "failed"
-                               : counts.passed > 0 ? "passed"
-                                                   : ""),
-                     text, text});
+    const std::string text = fmt::format("{} passed, {} failed, {} known, {} unsupported", counts[Verdict::passed],
+                                         counts[Verdict::failed], counts[Verdict::known], counts[Verdict::unsupported]);
+    tests.push_back(
+        {group, "generated cases", result_of(counts[Verdict::failed] > 0, counts[Verdict::passed] > 0), text, text});
   }
 }
 
-void add_speed_tests(const Digest& digest, TestCases& tests) {
-  for (const TimingRow& row : digest.timings) {
-    tests.push_back(
-        {"bench." + row.entry.contender, row.entry.problem.title, result_of(row.status),
-         joined({row.status == "failed" ? "" : row.status, row.kind, row.message}, ": "),
-         two_columns(
-             {{"case", row.entry.problem.summary}, {"median", duration_text(row.seconds)}, {"replay", row.replay}}),
-         row.seconds.value_or(0)});
+void add_speed_tests(const Report& report, TestCases& tests) {
+  for (const auto& row : named_timings(report)) {
+    const bool failed = fails_run(report.performance(), row);
+    const bool is_timed = row.status == TimingStatus::timed;
+    tests.push_back({"bench." + row.contender, row.title, result_of(failed, is_timed),
+                     joined({failed ? "" : status_text(report, row), row.kind, row.message}, ": "),
+                     two_columns({{"case", case_summary(row.problem)},
+                                  {"median", is_timed ? duration_text(row.median) : ""},
+                                  {"replay", row.replay}}),
+                     row.median});
   }
-  for (const ComparisonRow& row : digest.comparisons) {
-    const std::string message = fmt::format("{}: {} against {}", row.verdict, change_text(row), row.against);
-    tests.push_back({"gate." + row.entry.contender, row.entry.problem.title,
-                     result_of(row.is_regression            ? "failed"
-                               : row.verdict == "too_noisy" ? ""
-                                                            : "passed"),
-                     message,
-                     two_columns({{"case", row.entry.problem.summary},
+  for (const auto& row : named_comparisons(report)) {
+    const SpeedRatio& ratio = row.ratio;
+    const std::string message =
+        fmt::format("{}: {} against {}", name_of(ratio.verdict), change_text(ratio), row.against);
+    tests.push_back({"gate." + row.contender, row.title,
+                     result_of(ratio.is_regression, ratio.verdict != SpeedVerdict::too_noisy), message,
+                     two_columns({{"case", case_summary(row.problem)},
                                   {"verdict", message},
                                   {"old", duration_text(row.against_seconds)},
                                   {"new", duration_text(row.seconds)}})});
   }
-  for (const ChangeRow& row : digest.changes) {
-    tests.push_back({row.change, row.subject, row.is_regression ? TestResult::failure : TestResult::passed, row.message,
+  for (const Change& row : report.comparison().changes) {
+    tests.push_back({std::string(name_of(row.kind)), row.subject, result_of(row.is_regression, true), row.message,
                      two_columns({{"what", row.message}, {"replay", row.replay}})});
   }
 }
 
 /// So that the file is green only if the run is, and never empty.
-void add_run_test(const Digest& digest, TestCases& tests) {
-  const ReportVerdict verdict = verdict_of(digest);
-  const bool is_told = verdict.standing == Standing::passed
-                           ? !tests.empty()
-                           : std::ranges::count(tests, TestResult::failure, &TestCase::result) > 0;
-  if (is_told) return;
+void add_run_test(const Report& report, TestCases& tests) {
+  const Conclusion conclusion = conclusion_of(report);
+  const bool passed = conclusion == Conclusion::passed;
+  if (passed ? !tests.empty() : std::ranges::count(tests, TestResult::failure, &TestCase::result) > 0) return;
   const std::string text =
-      joined({std::string(name_of(verdict.standing)), digest.stopped_because.value_or(""), verdict.counts}, ": ");
-  tests.push_back(
-      {"run", "verdict", verdict.standing == Standing::passed ? TestResult::passed : TestResult::error, text, text});
+      joined({std::string(name_of(conclusion)), report.stopped_because().value_or(""), counts_text(report)}, ": ");
+  tests.push_back({"run", "verdict", passed ? TestResult::passed : TestResult::error, text, text});
 }
 
 std::string test_case_xml(const TestCase& test) {
@@ -136,24 +134,24 @@ std::string test_case_xml(const TestCase& test) {
 
 }  // namespace
 
-std::string junit_xml(const Digest& digest) {
+std::string junit_xml(const Report& report) {
   TestCases tests;
-  add_accuracy_tests(digest, tests);
-  add_speed_tests(digest, tests);
-  add_run_test(digest, tests);
+  add_accuracy_tests(report, tests);
+  add_speed_tests(report, tests);
+  add_run_test(report, tests);
 
   const auto count = [&](TestResult result) { return std::ranges::count(tests, result, &TestCase::result); };
   const std::string totals =
       fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", tests.size(), count(TestResult::failure),
-                  count(TestResult::error), digest.seconds.value_or(0));
-  const RunDigest& run = digest.run;
+                  count(TestResult::error), report.accuracy().seconds + report.performance().seconds);
+  const std::string name = joined(
+      {fmt::format("kerncheck {}", name_of(report.kind())), tested_backend(report), report.environment().label}, ", ");
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"kerncheck\" {0}>\n"
       "  <testsuite name=\"{1}\" {0} skipped=\"{2}\">\n    <properties>\n",
-      totals, xml_text(joined({fmt::format("kerncheck {}", name_of(digest.kind)), run.backend, run.label}, ", ")),
-      count(TestResult::skipped));
-  std::vector<Fact> properties = run.facts;
-  for (const std::string& caveat : caveats_of(digest)) properties.push_back({"warning", caveat});
+      totals, xml_text(name), count(TestResult::skipped));
+  std::vector<Fact> properties = run_facts(report);
+  for (const std::string& caveat : caveats_of(report)) properties.push_back({"warning", caveat});
   for (const Fact& fact : properties)
     xml += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", fact.label, xml_text(fact.text));
   xml += "    </properties>\n";

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "reports/formats/finding_digest.hpp"
+#include "core/text.hpp"
+#include "ops/case_text.hpp"
 #include "reports/formats/formats.hpp"
-#include "reports/formats/plain_text.hpp"
-#include "reports/formats/verdict.hpp"
+#include "reports/formats/named_rows.hpp"
+#include "reports/formats/run_text.hpp"
 
 namespace kerncheck::formats {
 namespace {
@@ -50,93 +51,93 @@ std::string table_head(const std::vector<std::string>& columns, size_t first_fig
   return table_line(columns) + table_line(rules);
 }
 
-std::string figure_cell(Figure figure, double unit = 1) {
+std::string figure_cell(std::optional<double> figure) {
   if (!figure) return "";
-  const double value = *figure / unit;
-  return value >= 100 && value < 1e6 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
+  return *figure >= 100 && *figure < 1e6 ? fmt::format("{:.0f}", *figure) : fmt::format("{:.3g}", *figure);
 }
 
-Section findings_section(const Digest& digest, bool known) {
+Section findings_section(const Report& report, bool known) {
   Section section{known ? "Known findings" : "Findings"};
-  for (const FindingDigest& finding : digest.findings) {
-    if (finding.is_known != known) continue;
+  const AccuracyReport& run = report.accuracy();
+  for (size_t i = 0; i < run.findings.size(); ++i) {
+    const Finding& finding = run.findings[i];
+    if (finding.known_reason.has_value() != known) continue;
     section.items.push_back(
-        code_block(code_span(finding.kind) + " in " + code_span(finding.problem.op), finding_lines(finding)));
+        code_block(code_span(name_of(finding.kind)) + " in " + code_span(name_of(finding.trial.problem.op)),
+                   finding_lines(run, i)));
   }
-  for (const TimingRow& row : digest.timings) {
-    if (row.status != (known ? "known" : "failed")) continue;
+  for (const auto& row : named_timings(report)) {
+    if (known ? row.status != TimingStatus::known : !fails_run(report.performance(), row)) continue;
     section.items.push_back(code_block(
-        code_span(row.entry.problem.title) + " on " + code_span(row.entry.contender),
-        finding_lines({.facts = {{"kind", row.kind}, {"case", row.entry.problem.summary}, {"what", row.message}},
-                       .replay = row.replay})));
+        code_span(row.title) + " on " + code_span(row.contender),
+        two_columns(
+            {{"kind", row.kind}, {"case", case_summary(row.problem)}, {"what", row.message}, {"replay", row.replay}})));
   }
-  for (const ChangeRow& row : digest.changes) {
+  for (const Change& row : report.comparison().changes) {
     if (known || !row.is_regression || row.replay.empty()) continue;
     section.items.push_back(
-        code_block(code_span(row.subject), finding_lines({.facts = {{"what", row.message}}, .replay = row.replay})));
+        code_block(code_span(row.subject), two_columns({{"what", row.message}, {"replay", row.replay}})));
   }
   return section;
 }
 
-Section ops_section(const Digest& digest) {
+Section ops_section(const AccuracyReport& report) {
   Section section{"By op", table_head({"Op", "Passed", "Failed", "Known", "Unsupported", "Worst score (limit 8)"}, 1)};
-  for (const OpCounts& counts : digest.by_op) {
-    Figure worst;
-    for (const ErrorRow& row : digest.errors) {
-      if (row.counts.op == counts.op) worst = std::max(worst, row.worst.score);
-    }
-    section.items.push_back(
-        table_line({code_span(counts.op), fmt::to_string(counts.passed), fmt::to_string(counts.failed),
-                    fmt::to_string(counts.known), fmt::to_string(counts.unsupported), figure_cell(worst)}));
+  for (const auto& [op, counts] : report.by_op) {
+    section.items.push_back(table_line({code_span(name_of(op)), fmt::format("{}", fmt::join(counts.by_verdict, " | ")),
+                                        figure_cell(worst_score(report, op))}));
   }
   return section;
 }
 
-Section failed_cases_section(const Digest& digest) {
+Section failed_cases_section(const Report& report) {
   Section section{"Failed cases", table_head({"Case", "Algorithm", "What"}, 3)};
-  for (const CaseRow& row : digest.cases) {
-    if (row.verdict == "failed")
-      section.items.push_back(
-          table_line({code_span(row.problem.title), code_span(row.algorithm), code_span(row.message)}));
+  for (const auto& row : named_cases(report)) {
+    if (row.verdict == Verdict::failed)
+      section.items.push_back(table_line({code_span(row.title), code_span(row.algorithm), code_span(row.message)}));
   }
   return section;
 }
 
-Section comparisons_section(const Digest& digest, bool regressions) {
+Section comparisons_section(const Report& report, bool regressions) {
   Section section{
       regressions ? "Slower, past the threshold" : "Comparisons",
       table_head({"Case", "Backend", "Against", "Verdict", "Old", "New", "Change in time", "Could see"}, 4)};
-  std::multimap<double, const ComparisonRow*, std::greater<>> slowest_first;
-  for (const ComparisonRow& row : digest.comparisons) {
-    if (row.is_regression == regressions) slowest_first.emplace(row.ratio, &row);
-  }
-  for (const auto& [ratio, row] : slowest_first) {
-    section.items.push_back(
-        table_line({code_span(row->entry.problem.title), code_span(row->entry.contender), code_span(row->against),
-                    code_span(row->verdict), duration_text(row->against_seconds), duration_text(row->seconds),
-                    change_text(*row), row->detectable ? fmt::format("{:.1f}%", 100 * *row->detectable) : ""}));
+  std::vector<Named<SpeedComparison>> rows = named_comparisons(report);
+  std::ranges::stable_sort(rows, std::greater<>(), [](const SpeedComparison& row) { return row.ratio.estimate; });
+  for (const auto& row : rows) {
+    if (row.ratio.is_regression != regressions) continue;
+    section.items.push_back(table_line({code_span(row.title), code_span(row.contender), code_span(row.against),
+                                        code_span(name_of(row.ratio.verdict)), duration_text(row.against_seconds),
+                                        duration_text(row.seconds), change_text(row.ratio),
+                                        row.ratio.interval ? fmt::format("{:.1f}%", 100 * row.ratio.detectable) : ""}));
   }
   return section;
 }
 
-Section changes_section(const Digest& digest, bool regressions) {
+Section changes_section(const Report& report, bool regressions) {
   Section section{regressions ? "Regressions" : "Other changes", table_head({"Change", "Of", "What"}, 3)};
-  for (const ChangeRow& row : digest.changes) {
+  for (const Change& row : report.comparison().changes) {
     if (row.is_regression == regressions)
-      section.items.push_back(table_line({code_span(row.change), code_span(row.subject), code_span(row.message)}));
+      section.items.push_back(
+          table_line({code_span(name_of(row.kind)), code_span(row.subject), code_span(row.message)}));
   }
   return section;
 }
 
-Section timings_section(const Digest& digest) {
+Section timings_section(const Report& report) {
   Section section{"Times", table_head({"Case", "Backend", "Algorithm", "Median", "Interval", "GFLOP/s", "Score"}, 3)};
-  for (const TimingRow& row : digest.timings) {
-    const std::string interval = joined({duration_text(row.low), duration_text(row.high)}, " to ");
-    section.items.push_back(
-        table_line({code_span(row.entry.problem.title), code_span(row.entry.backend), code_span(row.entry.algorithm),
-                    row.seconds ? duration_text(row.seconds) : code_span(row.status),
-                    interval + (row.seconds && !row.is_stable ? " (unstable)" : ""),
-                    figure_cell(row.flops_per_second, 1e9), figure_cell(row.score)}));
+  for (const auto& row : named_timings(report)) {
+    std::vector<std::string> cells{code_span(row.title), code_span(row.label), code_span(row.algorithm)};
+    if (row.status == TimingStatus::timed) {
+      cells.insert(cells.end(), {duration_text(row.median),
+                                 fmt::format("{} to {}{}", duration_text(row.interval.low),
+                                             duration_text(row.interval.high), row.is_stable ? "" : " (unstable)"),
+                                 figure_cell(row.flops_per_second / 1e9), figure_cell(row.errors.score)});
+    } else {
+      cells.insert(cells.end(), {code_span(status_text(report, row)), "", "", ""});
+    }
+    section.items.push_back(table_line(cells));
   }
   return section;
 }
@@ -165,29 +166,29 @@ std::string section_text(const Section& section, size_t room, bool may_fold) {
 
 }  // namespace
 
-std::string markdown_summary(const Digest& digest) {
+std::string markdown_summary(const Report& report) {
   // A comment on GitHub may have 65,536 characters. The rest is for the notes of sections that found no room.
   constexpr size_t most_bytes = 60'000;
-  const ReportVerdict verdict = verdict_of(digest);
-  const char* mark = verdict.standing == Standing::passed ? "✅" : verdict.standing == Standing::failed ? "❌" : "⚠️";
-  std::string text = fmt::format("## {} kerncheck {}: {}\n\n**{}**\n\n", mark, name_of(digest.kind),
-                                 name_of(verdict.standing), verdict.counts);
+  const Conclusion conclusion = conclusion_of(report);
+  const char* mark = conclusion == Conclusion::passed ? "✅" : conclusion == Conclusion::failed ? "❌" : "⚠️";
+  std::string text = fmt::format("## {} kerncheck {}: {}\n\n**{}**\n\n", mark, name_of(report.kind()),
+                                 name_of(conclusion), counts_text(report));
   std::vector<std::string> facts;
-  for (const Fact& fact : digest.run.facts) facts.push_back(fact.label + " " + code_span(fact.text));
+  for (const Fact& fact : run_facts(report)) facts.push_back(fact.label + " " + code_span(fact.text));
   text += joined(facts, " · ") + "\n\n";
 
   Section caveats{"Warnings"};
-  for (const std::string& caveat : caveats_of(digest)) caveats.items.push_back("- " + code_span(caveat) + "\n");
+  for (const std::string& caveat : caveats_of(report)) caveats.items.push_back("- " + code_span(caveat) + "\n");
   const auto add = [&](const Section& section, bool may_fold) {
     // No section takes all the room, so that many findings do not hide a regression.
     text += section_text(section, (most_bytes - std::min(most_bytes, text.size())) * 2 / 3, may_fold);
   };
   for (const Section& section :
-       {caveats, findings_section(digest, false), comparisons_section(digest, true), changes_section(digest, true)})
+       {caveats, findings_section(report, false), comparisons_section(report, true), changes_section(report, true)})
     add(section, false);
   for (const Section& section :
-       {ops_section(digest), failed_cases_section(digest), findings_section(digest, true),
-        comparisons_section(digest, false), changes_section(digest, false), timings_section(digest)})
+       {ops_section(report.accuracy()), failed_cases_section(report), findings_section(report, true),
+        comparisons_section(report, false), changes_section(report, false), timings_section(report)})
     add(section, true);
   return text;
 }

@@ -28,16 +28,6 @@ int descriptor_named(std::string_view name) {
   return descriptor;
 }
 
-/// Gives errno, or 0.
-int write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written < 0 && errno != EINTR) return errno;
-    text.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return 0;
-}
-
 void throw_if_failed(const fs::path& path, int failure) {
   if (failure != 0) throw InputError(fmt::format("cannot write {}: {}", path.string(), std::strerror(failure)));
 }
@@ -91,7 +81,7 @@ void OutputFile::write(std::string_view text) const {
   if (is_step_summary_) return add_to_step_summary(text);
   if (descriptor_ < 0) return write_atomically(path_, text);
   std::fflush(stdout);
-  const int failure = write_all(descriptor_, text);
+  const int failure = write_all(descriptor_, text) ? 0 : errno;
   // A reader such as `head` has seen enough.
   throw_if_failed(path_, failure == EPIPE ? 0 : failure);
 }
@@ -108,7 +98,7 @@ void OutputFile::add_to_step_summary(std::string_view text) const {
     fmt::print(stderr, "kerncheck: the step summary is near GitHub's limit of 1 MiB, so it gets the verdict at most\n");
     addition = fmt::format("\n\n{}\n", text.substr(0, text.find('\n')));
   }
-  const int failure = size + addition.size() > most_bytes ? 0 : write_all(file, addition);
+  const int failure = size + addition.size() > most_bytes || write_all(file, addition) ? 0 : errno;
   close(file);
   std::error_code ignored;
   if (failure != 0) fs::resize_file(path_, size, ignored);

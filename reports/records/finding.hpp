@@ -50,6 +50,8 @@ struct Finding {
   int64_t occurrences = 1;
   /// The reason of the known finding that it matches, if any.
   std::optional<std::string> known_reason;
+  /// The command that runs it again. It is set once the place of the report is known.
+  std::string replay;
 };
 
 }  // namespace kerncheck

@@ -56,6 +56,8 @@ struct TimingResult {
 
   /// If it failed: that of a finding, or cached_result.
   std::string kind;
+  /// If it failed: the command that shows that again.
+  std::string replay;
   uint32_t data_seed = 0;
   bool failed_after_timing = false;
 
@@ -63,6 +65,8 @@ struct TimingResult {
   double median = 0;
   Interval interval;
   bool is_stable = false;
+  double flops_per_second = 0;
+  double bytes_per_second = 0;
   int64_t iterations = 0;
   bool has_worker_clock = true;
   ErrorMeasures errors;
@@ -134,7 +138,12 @@ struct Change {
 };
 
 /// How a new report differs from an old one.
-struct ReportDifference {
+struct ComparisonReport {
+  ReportKind of = ReportKind::accuracy;
+  Environment environment;
+  Environment old_environment;
+  /// If ratios to this backend were compared, and not times.
+  std::optional<std::string> baseline;
   std::vector<std::string> warnings;
   /// The cases, or rows of accuracy, that both have.
   int64_t compared = 0;

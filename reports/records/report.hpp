@@ -8,6 +8,9 @@
 // The results of a run, as plain records.
 namespace kerncheck {
 
+enum class ReportKind { accuracy, performance, comparison };
+constexpr auto names_of(ReportKind /*tag*/) { return name_list("accuracy", "performance", "comparison"); }
+
 enum class Verdict { passed, failed, known, unsupported };
 constexpr auto names_of(Verdict /*tag*/) { return name_list("passed", "failed", "known", "unsupported"); }
 
@@ -30,6 +33,14 @@ struct ErrorMeasures {
   double score = 0;
   double ulps = 0;
   double relative_l2 = 0;
+};
+
+constexpr std::array<std::pair<const char*, double ErrorMeasures::*>, 3> error_measures{
+    {{"score", &ErrorMeasures::score}, {"ulps", &ErrorMeasures::ulps}, {"relative_l2", &ErrorMeasures::relative_l2}}};
+
+struct ErrorSpread {
+  ErrorMeasures worst;
+  ErrorMeasures median;
 };
 
 struct AccuracyKey {
@@ -72,7 +83,7 @@ struct Coverage {
 };
 
 /// How a finding came about.
-struct Lineage {
+struct Provenance {
   /// The case that first showed the fault, and which of the faults that it first showed this is.
   int64_t first_case = 0;
   int64_t rank = 0;
@@ -159,8 +170,9 @@ struct AccuracyReport {
   Environment environment;
   /// Why the run ended before its budget, if it did.
   std::optional<std::string> stopped_because;
-  /// Whether that was because the backend stopped working altogether.
+  /// Whether that was because the backend stopped working altogether, or because of a signal.
   bool lost_backend = false;
+  bool was_interrupted = false;
   double seconds = 0;
 
   /// For a suite: the part of that spent waiting for `run`.
@@ -178,14 +190,14 @@ struct AccuracyReport {
   std::optional<Coverage> coverage;
   /// Known ones included.
   std::vector<Finding> findings;
-  /// One for each finding, or none at all.
-  std::vector<Lineage> lineages;
+  /// One for each finding.
+  std::vector<Provenance> provenances;
   std::vector<EntryResult> known_entries;
   /// By path.
   std::map<std::string, CorpusStatus> corpus;
 };
 
-/// How some texts of `stopped_because` start.
+/// Texts of `stopped_because`, which is only for people.
 constexpr std::string_view stopped_by_loss = "the backend could not be started again";
 constexpr std::string_view stopped_by_signal = "interrupted";
 constexpr std::string_view stopped_at_first_finding = "asked to stop at the first finding";

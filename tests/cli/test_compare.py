@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from conftest import DATA, kerncheck, kernels, plugin, read_report, write_suite
+from sample_reports import accuracy
 from timing import COPY, SHORTEST, bench, scripted
 
 
@@ -103,11 +104,11 @@ def test_released_reports_still_open():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda report: report["results"][0].update(samples=[[0]]), "new.json: results[0]: samples must be"),
-        (lambda report: report["results"][0].pop("case"), "the key case is missing"),
+        (lambda report: report["results"][0].update(samples=[[0]]), "new.json: results[0].samples: it must be"),
+        (lambda report: report["results"][0].pop("case"), "the key results[0].case is missing"),
         (lambda report: report.update(backends=3), "backends must be a list"),
         (lambda report: report.update(schema=99), "later kerncheck"),
-        (lambda report: report.update(report="accuracy"), "cannot be compared"),
+        (lambda report: report.update(accuracy()), "cannot be compared"),
     ],
 )
 def test_a_damaged_report_is_named(damage, message):

@@ -59,6 +59,7 @@ def test_a_picture_marks_just_the_wrong_elements(show):
     report = samples.accuracy()
     want = ["nan", *range(1, 24)]
     case = {"op": "fft_c2c", "shape": [4, 6]}
+    del report["findings"][0]["inputs"]
     report["findings"] = [report["findings"][0] | {"case": case, "want": want, "got": [*want[:22], [22, 1], "nan"]}]
     page = show(report)
     assert page.texts(".picture p")[0].startswith("Output [4,6]: 2 of 24 elements differ")

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import sample_reports as samples
 from conftest import COMMAND, check, kerncheck, write_suite
 
 CONV = {"op": "conv_forward", "x_shape": [1, 8, 14, 14], "w_shape": [4, 8, 3, 3]}
@@ -45,10 +46,22 @@ def refusal(content):
 
 @pytest.mark.parametrize("text", [LINES, TABLE, GERMAN_SHEET], ids=["lines", "table", "sheet"])
 def test_every_encoding_and_line_end(text):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
         assert read(text.replace("\n", "\r\n").encode(encoding)) == CASES
     assert read(("\ufeff" + text).encode("utf-16-be")) == CASES
     assert read(text.replace("\n", "\r")) == CASES
+
+
+@pytest.mark.parametrize("name", ["café", "señal", "naïve", "5µs", "3\u00d73", "1€", "“a” …", "Größe"])
+def test_the_one_accent_of_a_short_file_is_read_right(name):
+    for encoding in ("utf-8", "cp1252"):
+        for end in ("", "\r\n"):
+            assert read(f"op,shape,name\r\nc2c,4,{name}{end}".encode(encoding))[0]["name"] == name
+
+
+def test_any_alphabet_is_read_from_unicode():
+    for encoding in ("utf-8", "utf-16", "utf-32"):
+        assert read("op,shape,name\nc2c,4,слой 层 😀".encode(encoding))[0]["name"] == "слой 层 😀"
 
 
 @pytest.mark.parametrize(
@@ -146,6 +159,10 @@ def test_spellings_in_flags():
         (TABLE + "\0", "s: is not text: line 4 has a NUL byte"),
         (b"PK\3\4\0\0", "s: is a workbook or an archive"),
         (LINES.encode("utf-16")[:-1], "s: is not text"),
+        (LINES.encode("utf-16-le"), "s: is not text: line 1 has a NUL byte. If it is UTF-16 without a byte order mark"),
+        (TABLE.encode("utf-16-be"), "s: is not text: line 1 has a NUL byte. If it is UTF-16 without a byte order mark"),
+        (b"\xef\xbb\xbf" + LINES.encode("cp1252"), "s: is not text"),
+        ("\ufeff", "s: there are no cases in it"),
         ('{"op": ' + "[" * 100, "s:1: the JSON nests more than 64 levels"),
         (json.dumps({"op": "c2c", "shape": [1] * 9}), "s:1: shape must be 1 to 8 sizes"),
         (json.dumps({"op": "c2c", "shape": [2**32, 2**32]}), "s:1: shape [4294967296, 4294967296] has more than 2^48"),
@@ -171,7 +188,7 @@ def test_records_take_pythons_nan_and_infinity():
 
 
 def test_a_performance_report_gives_its_distinct_cases():
-    results = [{"case": case, "backend": backend} for case in CASES for backend in "ab"]
-    Path("timed.json").write_text(json.dumps({"schema": 1, "report": "performance", "results": results}, indent=1))
+    results = [samples.failed(i, "", backend) | {"case": case} for i, case in enumerate(CASES) for backend in "ab"]
+    samples.save(samples.performance(results), "timed.json")
     assert check("--backend", "reference", "--suite", "timed.json")["summary"]["passed"] == 2
-    assert 'not "comparison"' in refusal('{"schema": 1, "report": "comparison"}')
+    assert 'not "comparison"' in refusal(json.dumps(samples.comparison()))

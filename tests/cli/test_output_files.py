@@ -93,7 +93,7 @@ def test_the_default_report_is_not_overwritten_either():
         (lambda report: report["results"][1]["seconds"].update(low=-1), "results[1].seconds.low must be a finite"),
         (lambda report: report["results"][2].pop("status"), "the key results[2].status is missing"),
         (lambda report: report["results"][6].update(status="Failed"), "unknown results[6].status"),
-        (lambda report: report["results"][0].update(case=[]), "results[0].case must be an object"),
+        (lambda report: report["results"][0].update(case=[]), "results[0].case: a case must be a JSON object"),
         (lambda report: report.update(comparisons={}), "comparisons must be a list"),
         (lambda report: report["environment"].update(label=1), "environment.label must be a string"),
         (lambda report: report.pop("results"), "the key results is missing"),
@@ -105,9 +105,7 @@ def test_a_malformed_report_is_named_with_its_key(damage, message):
     assert f"report.json: {message}" in kerncheck("convert", save(report), "--csv", "-", status=2).stderr
 
 
-def test_a_bare_report_and_a_later_ones_keys_are_read():
-    finding = {"kind": "later_kind", "case": {"op": "later_op", "later_key": 1}, "later": []}
+def test_a_bare_report_is_read_and_unknown_keys_are_ignored():
+    finding = {"kind": "crash", "case": {"op": "fft_c2c", "shape": [2]}, "needs": [], "later": []}
     report = {"schema": 1, "environment": {}, "summary": {"passed": 1, "failed": 1}, "findings": [finding], "later": 1}
-    markdown = kerncheck("convert", save(report), "--markdown", "-").stdout
-    assert "`later_kind` in `later_op`" in markdown
-    assert '"later_key":1' in markdown
+    assert "`crash` in `fft_c2c`" in kerncheck("convert", save(report), "--markdown", "-").stdout

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -82,6 +83,25 @@ def test_check_writes_what_convert_makes_of_its_report():
     values = {entry["name"]: entry["value"] for entry in json.loads(written["action-json"])}
     worst = max(row["score"]["worst"] for row in report["accuracy"] if row["op"] == "fft_c2c")
     assert (values["findings"], values["fft_c2c"]) == (1, worst)
+
+
+def test_every_output_shows_of_a_finding_what_the_terminal_does():
+    case = {"op": "conv_forward", "x_shape": [1, 2, 2, 40], "w_shape": [1, 2, 1, 1]}
+    options = ("--json", "report.json", "--markdown", "a.md", "--junit", "a.xml")
+    printed = kerncheck("replay", json.dumps(case), *kernels("tile_edge"), *options, status=1).stdout
+    facts = dict(re.findall(r"^  (\w+) +(.*)$", printed.split("\n\n")[1], re.MULTILINE))
+    assert facts["got"].endswith(", 1, 0]")
+    for text in (Path("a.md").read_text(), ElementTree.parse("a.xml").find(".//failure").text):
+        assert dict(re.findall(r"^(\w+)  +(.*)$", text, re.MULTILINE)).items() >= facts.items()
+    kerncheck("dashboard", "report.json", "-o", "index.html")
+    for label in ("inputs", "want", "got"):
+        assert f'["{label}","{facts[label]}"]' in Path("index.html").read_text()
+
+
+def test_a_run_that_stopped_after_a_failure_has_failed_in_every_output():
+    report = samples.accuracy() | {"findings": [], "complete": False, "stopped_because": "interrupted"}
+    assert convert(report, "--markdown").startswith("## ❌ kerncheck accuracy: failed")
+    assert "\nFAILED  150 cases judged" in kerncheck("merge", "report.json", status=3).stdout
 
 
 def test_a_suite_has_a_test_and_a_row_for_each_case():

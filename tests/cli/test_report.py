@@ -1,10 +1,12 @@
 """The JSON report: what it holds, and that it is never left half written."""
 
+import json
 import resource
 import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from conftest import COMMAND, SMALL, check, kerncheck, kernels, read_report
 
 QUICK = ("--backend", "reference", "--cases", 20)
@@ -27,6 +29,20 @@ def test_it_holds_the_errors_by_op_dtype_and_algorithm():
     assert 1e-8 < row["relative_l2"]["median"] < 1e-6
 
 
+@pytest.mark.parametrize("verdict", ["failed", "known"])
+def test_accuracy_counts_a_failure_of_a_twin_as_the_summary_does(verdict):
+    ops = ("conv_backward_data", "conv_backward_filter")
+    entries = [{"op": op, "kind": "wrong_result", "conditions": [], "reason": "beta"} for op in ops]
+    Path("known.json").write_text(json.dumps(entries if verdict == "known" else []))
+    run = (*kernels("flipkernel_beta"), "--where", "elements<500", "--cases", 200, "--known", "known.json")
+    report = check(*run, status=int(verdict == "failed"))
+    # The fault is in the filter gradient, so here only a twin can have shown it.
+    assert report["summary"]["by_op"]["conv_backward_data"][verdict] > 0
+    for op, counts in report["summary"]["by_op"].items():
+        for key in ("passed", "failed", "known"):
+            assert sum(row[key] for row in report["accuracy"] if row["op"] == op) == counts[key]
+
+
 def test_ctrl_c_leaves_a_report_marked_incomplete():
     arguments = [COMMAND, "check", *kernels("beta_dropped"), *SMALL, "--time", "10m"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
@@ -36,7 +52,8 @@ def test_ctrl_c_leaves_a_report_marked_incomplete():
     assert process.returncode == 130
     assert "incomplete: interrupted" in printed
     report = read_report("kerncheck-out/report.json")
-    assert (report["complete"], len(report["findings"])) == (False, 1)
+    assert (report["complete"], report["interrupted"], len(report["findings"])) == (False, True, 1)
+    assert sum(row["failed"] for row in report["accuracy"]) == report["summary"]["failed"]
 
 
 def test_an_unwritable_path_is_refused_before_the_run():

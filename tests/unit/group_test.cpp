@@ -28,7 +28,7 @@ TEST_F(Grouping, OneFaultIsOneGroupAndTwoAreTwo) {
   const FaultGroup* bias = add(failure_with(2, true), 3).group;
   EXPECT_EQ(add(failure_with(3, true), 5).group, bias);
   EXPECT_NE(add(failure_with(9, false), 8).group, bias);
-  EXPECT_EQ(std::pair(bias->lineage.first_case, bias->lineage.diagnoses), std::pair(3L, 2L));
+  EXPECT_EQ(std::pair(bias->provenance.first_case, bias->provenance.diagnoses), std::pair(3L, 2L));
 }
 
 TEST_F(Grouping, AFailureMatchesOnlyIfItGoesAwayWithoutTheNeeds) {
@@ -57,8 +57,8 @@ TEST_F(Grouping, AShardDiagnosesTheFirstFailureOfTheWholeRunAndCountsItsOwn) {
   EXPECT_EQ(triage.add(device.runner, {own, {1}}, earlier), Verdict::failed);
   ASSERT_EQ(groups.members().size(), 1);
   const FaultGroup& group = groups.groups().front();
-  EXPECT_EQ(std::pair(group.lineage.first_case, group.diagnosis.finding.occurrences), std::pair(0L, 1L));
-  EXPECT_TRUE(group.lineage.is_shared);
+  EXPECT_EQ(std::pair(group.provenance.first_case, group.diagnosis.finding.occurrences), std::pair(0L, 1L));
+  EXPECT_TRUE(group.provenance.is_shared);
 }
 
 }  // namespace

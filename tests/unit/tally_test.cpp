@@ -23,12 +23,12 @@ TEST(Tally, FindingsComeCorpusFirstAndKnownLast) {
   AccuracyReport report;
   report.findings = {
       {.message = "known", .known_reason = ""}, {.message = "late"}, {.message = "early"}, {.message = "corpus"}};
-  report.lineages = {{.first_case = 0}, {.first_case = 7}, {.first_case = 2}, {.first_case = 9, .corpus_file = "a"}};
+  report.provenances = {{.first_case = 0}, {.first_case = 7}, {.first_case = 2}, {.first_case = 9, .corpus_file = "a"}};
   sort_findings(report);
   std::string order;
   for (const Finding& finding : report.findings) order += finding.message + " ";
   EXPECT_EQ(order, "corpus early late known ");
-  EXPECT_EQ(report.lineages[1].first_case, 2);
+  EXPECT_EQ(report.provenances[1].first_case, 2);
 }
 
 }  // namespace

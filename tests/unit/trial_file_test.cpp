@@ -38,7 +38,7 @@ TEST(TrialFiles, ErrorsNameTheFileAndLine) {
   EXPECT_THAT(error_reading("{\"case\": " + one + ", \"inputs\": {\"x\": [1]}}"),
               testing::HasSubstr("inputs.x has 1 values"));
   EXPECT_THAT(error_reading(R"({"op": "fft_c2c", "op": "fft_r2c"})"), testing::HasSubstr("given twice"));
-  EXPECT_THAT(error_reading(R"({"schema": 99})"), testing::HasSubstr("use a newer kerncheck"));
+  EXPECT_THAT(error_reading(R"({"schema": 99})"), testing::HasSubstr("needs a later kerncheck"));
   EXPECT_EQ(error_reading(" \n"), "s.jsonl: there are no cases in it");
 }
 

@@ -1,8 +1,6 @@
 // What got worse, and in which report. Those that a gate found are `gated`; the others are seen here, from one report
 // of a series to the next, and do not decide the verdict.
 
-const DEFAULT_THRESHOLD = 0.05;
-
 const entryKey = (row) => `${row.contender}\n${row.title}`;
 
 function gatedRegressions(report) {
@@ -50,7 +48,7 @@ function speedRegressions(before, report) {
       entryKey({ contender: row.against, title: row.title }),
     ]),
   );
-  const margin = 1 + (report.threshold ?? DEFAULT_THRESHOLD);
+  const margin = 1 + report.threshold;
   return rowsOf(report, "timings").flatMap((row) => {
     const was = old.get(row.title)?.find((other) => other.contender === row.contender && other.case === row.case);
     if (!was) return [];

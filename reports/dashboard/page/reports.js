@@ -4,7 +4,7 @@ const DATA = JSON.parse(document.getElementById("data").textContent);
 
 const numberOf = (value) => (typeof value === "string" ? Number(value.replace("inf", "Infinity")) : value);
 
-// The rows of one of a report's tables, with the columns of records.cpp.
+// The rows of one of a report's tables, with the columns of tables.cpp.
 function rowsOf(report, table) {
   report.unpacked ??= {};
   report.unpacked[table] ??= report.packed[table].map((packed) => {

@@ -1,10 +1,12 @@
-#include "reports/formats/plain_text.hpp"
+#include "reports/plain_text.hpp"
 
 #include <fmt/format.h>
 
 #include <bit>
 
-namespace kerncheck::formats {
+#include "core/text.hpp"
+
+namespace kerncheck {
 namespace {
 
 bool is_invisible(uint32_t code) {
@@ -15,6 +17,14 @@ bool is_invisible(uint32_t code) {
 }
 
 }  // namespace
+
+std::string Palette::painted(std::string_view code, std::string_view text) const {
+  return is_on ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string joined(std::vector<std::string> parts, std::string_view separator) {
   std::erase(parts, "");
@@ -35,40 +45,20 @@ std::string visible(std::string_view text) {
   return shown;
 }
 
-std::string clipped(std::string_view text, size_t most) {
-  if (text.size() <= most) return std::string(text);
-  while (most > 0 && std::countl_one(static_cast<unsigned char>(text[most])) == 1) --most;
-  return std::string(text.substr(0, most)) + "...";
-}
-
 std::string two_columns(const std::vector<Fact>& facts) {
   constexpr size_t label_width = 12;
+  // A kernel may print without end. A replay line is of use only whole.
+  constexpr size_t longest_fact = 2000;
   std::string lines;
   for (const Fact& fact : facts) {
     if (fact.text.empty()) continue;
     lines += fmt::format("{:<{}}", fact.label, label_width);
-    for (const char letter : fact.text.substr(0, fact.text.find_last_not_of('\n') + 1))
+    const std::string text = fact.label == "replay" ? fact.text : clipped(fact.text, longest_fact);
+    for (const char letter : text.substr(0, text.find_last_not_of('\n') + 1))
       lines.append(1, letter).append(letter == '\n' ? label_width : 0, ' ');
     lines += '\n';
   }
   return lines;
 }
 
-std::string duration_text(Figure seconds) {
-  if (!seconds) return "";
-  double value = *seconds;
-  for (const char* unit : {"s", "ms", "µs"}) {
-    // What would round up to 1000 of the next unit is 1 of this one.
-    if (value >= 0.9995) return fmt::format("{:.{}g} {}", value, value < 999 ? 3 : 6, unit);
-    value *= 1000;
-  }
-  return fmt::format("{:.3g} ns", value);
-}
-
-std::string change_text(const ComparisonRow& row) {
-  const auto percent = [](double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); };
-  if (!row.ratio_low || !row.ratio_high) return percent(row.ratio);
-  return fmt::format("{} ({} to {})", percent(row.ratio), percent(*row.ratio_low), percent(*row.ratio_high));
-}
-
-}  // namespace kerncheck::formats
+}  // namespace kerncheck

@@ -1,0 +1,126 @@
+#include "reports/formats/run_text.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "reports/finding_text.hpp"
+
+namespace kerncheck::formats {
+namespace {
+
+std::string with_settings(const std::string& backend, const Environment& run) {
+  return joined({backend, joined(run.backend_env, " ")}, " ");
+}
+
+std::string backend_labels(const Report& report, bool is_against) {
+  std::vector<std::string> labels;
+  for (const TimedBackend& backend : report.performance().backends) {
+    if (backend.is_against == is_against) labels.push_back(backend.label);
+  }
+  return joined(labels, ", ");
+}
+
+std::string versions_text(const Report& report) {
+  std::set<std::string> versions;
+  const auto add = [&](const Description& backend) {
+    for (const auto& [library, version] : backend.versions) versions.insert(fmt::format("{} {}", library, version));
+  };
+  add(report.environment().description);
+  for (const TimedBackend& backend : report.performance().backends) add(backend.description);
+  return joined({versions.begin(), versions.end()}, ", ");
+}
+
+}  // namespace
+
+std::string tested_backend(const Report& report) {
+  const std::string labels = backend_labels(report, false);
+  return with_settings(labels.empty() ? report.environment().backend : labels, report.environment());
+}
+
+std::string scope_of(const Report& report) {
+  const Environment& run = report.environment();
+  const auto option = [](const char* name, const std::string& value) { return value.empty() ? "" : name + value; };
+  const auto& [dtype, batch, layout] = run.rescaling;
+  const std::string rescaling =
+      joined({option("dtype ", dtype.value_or("")), batch ? fmt::format("batch {}", *batch) : "",
+              option("layout ", layout.value_or(""))},
+             ", ");
+  // For generated cases, the rescaling is part of `where`.
+  return joined({option("suite ", run.suite), run.suite.empty() ? "" : rescaling, run.where,
+                 option("algorithm ", run.algorithm), option("hazards ", joined(run.hazards, ",")),
+                 run.shard_count > 1 ? fmt::format("shard {}/{}", run.shard_index, run.shard_count) : "",
+                 report.performance().settings.cache == CacheState::cold ? "cold cache" : ""},
+                "; ");
+}
+
+std::vector<Fact> run_facts(const Report& report) {
+  const Environment& run = report.environment();
+  const Environment& old = report.comparison().old_environment;
+  std::vector<Fact> facts{
+      {"label", run.label},
+      {"backend", tested_backend(report)},
+      {"device", run.description.device},
+      {"versions", versions_text(report)},
+      {"cases", scope_of(report)},
+      {"seed", std::to_string(run.seed)},
+      {"commit", run.git_commit},
+      {"started", run.started},
+      {"against",
+       joined({backend_labels(report, true), old.label, with_settings(old.backend, old), old.git_commit}, ", ")},
+      {"relative to", report.comparison().baseline.value_or("")}};
+  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
+  return facts;
+}
+
+std::string counts_text(const Report& report) {
+  const auto any = [](int64_t count, std::string_view what) {
+    return count > 0 ? fmt::format("{} {}", count, what) : "";
+  };
+  const auto problems = [](int64_t count, const char* noun) {
+    return count > 0 ? counted(count, noun) : fmt::format("no {}s", noun);
+  };
+  if (report.kind() == ReportKind::accuracy) {
+    const AccuracyReport& run = report.accuracy();
+    const int64_t fresh = new_finding_count(run);
+    return joined({counted(run.counts.judged(), "case") + " judged", any(run.counts[Verdict::failed], "failed"),
+                   problems(fresh, "finding"), any(std::ssize(run.findings) - fresh, "known"),
+                   any(run.counts[Verdict::unsupported], "unsupported")},
+                  ", ");
+  }
+  const PerformanceReport& run = report.performance();
+  const bool is_comparison = report.kind() == ReportKind::comparison;
+  std::vector<std::string> phrases{
+      is_comparison ? fmt::format("{} compared", report.comparison().compared)
+                    : fmt::format("{} timed", status_count(run, TimingStatus::timed)),
+      any(failure_count(run), "failed"), any(status_count(run, TimingStatus::known), "known"),
+      any(status_count(run, TimingStatus::unsupported), "unsupported"),
+      any(status_count(run, TimingStatus::failed) - failure_count(run), "failed on the old backend")};
+  const std::vector<SpeedComparison>& comparisons = report.speed_comparisons();
+  if (is_comparison || !comparisons.empty())
+    phrases.push_back(problems(regression_count(comparisons, report.comparison().changes), "regression"));
+  for (const auto verdict : {SpeedVerdict::slower, SpeedVerdict::faster, SpeedVerdict::same, SpeedVerdict::too_noisy})
+    phrases.push_back(any(verdict_count(comparisons, verdict), verdict_phrase(verdict)));
+  return joined(phrases, ", ");
+}
+
+std::vector<std::string> caveats_of(const Report& report) {
+  std::vector<std::string> caveats = report.comparison().warnings;
+  if (report.stopped_because())
+    caveats.insert(caveats.begin(), joined({"The run is incomplete", *report.stopped_because()}, ": "));
+  if (report.environment().description.stand_in) caveats.emplace_back("This ran on a stand-in, not real hardware");
+  for (const EntryResult& known : report.accuracy().known_entries) {
+    if (known.status() == EntryStatus::no_longer_fails)
+      caveats.push_back("A known finding no longer fails: " + known.entry.finding.reason);
+  }
+  const int64_t noisy = verdict_count(report.speed_comparisons(), SpeedVerdict::too_noisy);
+  if (noisy > 0 && noisy == std::ssize(report.speed_comparisons()))
+    caveats.emplace_back("Every comparison was too noisy to tell, so a slowdown may have gone unseen");
+  return caveats;
+}
+
+std::string finding_lines(const AccuracyReport& report, size_t index) {
+  return two_columns(finding_facts(report, index)) + two_columns({{"replay", report.findings[index].replay}});
+}
+
+}  // namespace kerncheck::formats

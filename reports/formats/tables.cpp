@@ -1,0 +1,94 @@
+#include "reports/formats/tables.hpp"
+
+#include "ops/case_text.hpp"
+#include "reports/formats/named_rows.hpp"
+#include "reports/performance_json.hpp"
+#include "reports/verdict.hpp"
+
+namespace kerncheck::formats {
+namespace {
+
+Figure figure_if(bool is_there, double value) { return is_there ? Figure(value) : std::nullopt; }
+
+template <class Enum>
+std::string name_cell(Enum value) {
+  return std::string(name_of(value));
+}
+
+}  // namespace
+
+Table error_table(const Report& report) {
+  Table table{{"op", "dtype", "algorithm", "passed", "failed", "known", "worst_score", "median_score", "worst_ulps",
+               "median_ulps", "worst_relative_l2", "median_relative_l2"}};
+  for (const auto& [key, row] : report.accuracy().accuracy) {
+    table.rows.push_back({name_cell(key.op), key.dtype, key.algorithm, Figure(row.counts[Verdict::passed]),
+                          Figure(row.counts[Verdict::failed]), Figure(row.counts[Verdict::known])});
+    const ErrorSpread spread = spread_of(row).value_or(ErrorSpread{});
+    for (const auto& [name, measure] : error_measures) {
+      for (const ErrorMeasures& errors : {spread.worst, spread.median})
+        table.rows.back().emplace_back(figure_if(!row.errors.empty(), errors.*measure));
+    }
+  }
+  return table;
+}
+
+Table case_table(const Report& report) {
+  Table table{{"name", "op", "dtype", "case", "algorithm", "verdict", "score", "ulps", "relative_l2", "message"}};
+  for (const CaseResult& row : report.accuracy().cases) {
+    table.rows.push_back({row.problem.name, name_cell(row.problem.op), dtype_summary(row.problem),
+                          case_summary(row.problem), row.algorithm, name_cell(row.verdict)});
+    for (const auto& [name, measure] : error_measures)
+      table.rows.back().emplace_back(row.errors ? Figure(*row.errors.*measure) : std::nullopt);
+    table.rows.back().emplace_back(row.message);
+  }
+  return table;
+}
+
+Table timing_table(const Report& report) {
+  // clang-format off
+  Table table{{"name", "op", "dtype", "case",
+               "backend", "algorithm", "status",
+               "median_seconds", "low_seconds", "high_seconds", "stable",
+               "flops_per_second", "bytes_per_second", "workspace_bytes",
+               "score", "relative_l2",
+               "plan_seconds", "first_call_seconds", "copy_seconds",
+               "kind", "message", "replay"}};
+  for (const TimingResult& row : report.performance().results) {
+    const auto timed = [&](double value) { return figure_if(row.status == TimingStatus::timed, value); };
+    table.rows.push_back({
+        case_title(row.problem), name_cell(row.problem.op), dtype_summary(row.problem), case_summary(row.problem),
+        report.performance().backends[row.backend].label, row.algorithm, status_text(report, row),
+        timed(row.median), timed(row.interval.low), timed(row.interval.high), row.is_stable,
+        timed(row.flops_per_second), timed(row.bytes_per_second), Figure(row.workspace_bytes),
+        timed(row.errors.score), timed(row.errors.relative_l2),
+        timed(row.plan_seconds), timed(row.first_call_seconds), row.copy_seconds,
+        row.kind, row.message, row.replay});
+  }
+  // clang-format on
+  return table;
+}
+
+Table comparison_table(const Report& report) {
+  Table table{{"name", "op", "dtype", "case", "backend", "algorithm", "seconds", "against", "against_seconds",
+               "verdict", "regression", "ratio", "ratio_low", "ratio_high", "detectable"}};
+  for (const SpeedComparison& row : report.speed_comparisons()) {
+    const SpeedRatio& ratio = row.ratio;
+    const Interval interval = ratio.interval.value_or(Interval{});
+    const auto bounded = [&](double value) { return figure_if(ratio.interval.has_value(), value); };
+    table.rows.push_back({case_title(row.problem), name_cell(row.problem.op), dtype_summary(row.problem),
+                          case_summary(row.problem), row.backend, row.algorithm, Figure(row.seconds), row.against,
+                          Figure(row.against_seconds), name_cell(ratio.verdict), ratio.is_regression,
+                          Figure(ratio.estimate), bounded(interval.low), bounded(interval.high),
+                          bounded(ratio.detectable)});
+  }
+  return table;
+}
+
+Table change_table(const Report& report) {
+  Table table{{"change", "regression", "subject", "message", "replay"}};
+  for (const Change& row : report.comparison().changes)
+    table.rows.push_back({name_cell(row.kind), row.is_regression, row.subject, row.message, row.replay});
+  return table;
+}
+
+}  // namespace kerncheck::formats

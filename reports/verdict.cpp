@@ -1,0 +1,96 @@
+#include "reports/verdict.hpp"
+
+#include <algorithm>
+
+namespace kerncheck {
+namespace {
+
+Conclusion concluded(int64_t problems, int64_t judged, bool is_incomplete) {
+  if (problems > 0) return Conclusion::failed;
+  if (judged == 0) return Conclusion::nothing_judged;
+  return is_incomplete ? Conclusion::incomplete : Conclusion::passed;
+}
+
+}  // namespace
+
+Conclusion conclusion_of(const AccuracyReport& report) {
+  // A run that is stopped during its first diagnosis has a failure, but no finding.
+  return concluded(new_finding_count(report) + report.counts[Verdict::failed], report.counts.judged(),
+                   report.stopped_because.has_value());
+}
+
+Conclusion conclusion_of(const PerformanceReport& report) {
+  return concluded(failure_count(report) + regression_count(report.comparisons),
+                   is_gate(report) ? std::ssize(report.comparisons) : status_count(report, TimingStatus::timed),
+                   report.stopped_because.has_value());
+}
+
+Conclusion conclusion_of(const ComparisonReport& report) {
+  return concluded(regression_count(report.comparisons, report.changes), report.compared, false);
+}
+
+Conclusion conclusion_of(const Report& report) {
+  return std::visit([](const auto& content) { return conclusion_of(content); }, report.content);
+}
+
+std::string conclusion_text(Conclusion conclusion, Palette palette) {
+  if (conclusion == Conclusion::passed) return palette.good("PASSED");
+  if (conclusion == Conclusion::failed) return palette.bad("FAILED");
+  return palette.notable(conclusion == Conclusion::incomplete ? "INCOMPLETE" : "NOTHING JUDGED");
+}
+
+int64_t new_finding_count(const AccuracyReport& report) {
+  return std::ranges::count_if(report.findings, [](const Finding& finding) { return !finding.known_reason; });
+}
+
+std::optional<double> worst_score(const AccuracyReport& report, Op op) {
+  std::optional<double> worst;
+  for (const auto& [key, row] : report.accuracy) {
+    if (key.op != op) continue;
+    for (const ErrorMeasures& errors : row.errors) worst = std::max(worst.value_or(0), errors.score);
+  }
+  return worst;
+}
+
+std::optional<ErrorSpread> spread_of(const AccuracyRow& row) {
+  if (row.errors.empty()) return std::nullopt;
+  ErrorSpread spread;
+  std::vector<ErrorMeasures> sorted = row.errors;
+  for (const auto& [name, measure] : error_measures) {
+    std::ranges::sort(sorted, {}, measure);
+    spread.worst.*measure = sorted.back().*measure;
+    spread.median.*measure = sorted[(sorted.size() - 1) / 2].*measure;
+  }
+  return spread;
+}
+
+bool fails_run(const PerformanceReport& report, const TimingResult& result) {
+  return result.status == TimingStatus::failed && !report.backends[result.backend].is_against;
+}
+
+int64_t failure_count(const PerformanceReport& report) {
+  return std::ranges::count_if(report.results, [&](const TimingResult& result) { return fails_run(report, result); });
+}
+
+int64_t status_count(const PerformanceReport& report, TimingStatus status) {
+  return std::ranges::count(report.results, status, &TimingResult::status);
+}
+
+bool is_gate(const PerformanceReport& report) {
+  return std::ranges::any_of(report.backends, &TimedBackend::is_against);
+}
+
+int64_t verdict_count(const std::vector<SpeedComparison>& comparisons, SpeedVerdict verdict) {
+  return std::ranges::count_if(comparisons, [&](const SpeedComparison& c) { return c.ratio.verdict == verdict; });
+}
+
+std::string_view verdict_phrase(SpeedVerdict verdict) {
+  return verdict == SpeedVerdict::too_noisy ? "too noisy to tell" : name_of(verdict);
+}
+
+int64_t regression_count(const std::vector<SpeedComparison>& comparisons, const std::vector<Change>& changes) {
+  return std::ranges::count_if(comparisons, [](const SpeedComparison& c) { return c.ratio.is_regression; }) +
+         std::ranges::count(changes, true, &Change::is_regression);
+}
+
+}  // namespace kerncheck
