@@ -6,12 +6,15 @@
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "reports/work.hpp"
 
 namespace kerncheck {
 namespace {
 
 void summarize(TimingResult& result, double precision) {
   result.median = median_of(result.samples);
+  result.flops_per_second = nominal_flops(result.problem) / result.median;
+  result.bytes_per_second = nominal_bytes(result.problem) / result.median;
   const double reach = half_width(estimate_time(result.samples), 1);
   result.is_stable = reach <= std::log1p(precision);
   double quickest = HUGE_VAL;
@@ -106,15 +109,8 @@ std::vector<std::string> BenchRun::algorithms_of(size_t backend, const Case& pro
 void BenchRun::add_heats(int64_t index, const Case& problem) {
   std::vector<Heat::Entry> all;
   for (size_t backend = 0; backend < entrants_.size(); ++backend) {
-    TimingResult result{.index = index, .problem = problem, .backend = backend};
-    const Domain domain = entrants_[backend].backend.description.domain.value_or(Domain{});
-    std::vector<std::string> names;
-    if (domain.contains(problem)) {
-      names = algorithms_of(backend, problem);
-    } else {
-      result.status = TimingStatus::unsupported;
-      result.message = domain.exclusion_of(problem);
-    }
+    const TimingResult result{.index = index, .problem = problem, .backend = backend};
+    std::vector<std::string> names = algorithms_of(backend, problem);
     // An algorithm meets its namesake, or else the other backend's own choice.
     if (names.empty() || backend == against_) names.emplace_back(preferred_algorithm);
     for (const std::string& name : names) all.push_back({name, result});

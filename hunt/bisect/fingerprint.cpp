@@ -13,8 +13,6 @@ namespace {
 
 /// On a fresh worker, as a finding was made. An older commit may not have the trial's algorithm yet.
 Outcome outcome_of(TrialRunner& trial_runner, Trial trial, bool is_fresh = true) {
-  const std::optional<Domain>& domain = trial_runner.backend().description().domain;
-  if (domain && !domain->contains(trial.problem)) return {.refusal = domain->exclusion_of(trial.problem)};
   if (is_fresh) trial_runner.backend().refresh_worker();
   return trial_runner.examine_stored(std::move(trial)).outcomes.front();
 }
@@ -92,9 +90,8 @@ std::optional<Fingerprint> Fingerprint::take(TrialRunner& trial_runner, const St
   } else {
     print.controls_ = controls_of(trial_runner, finding);
   }
-  if (own.repeats && finding.original && *finding.original != finding.trial.problem &&
-      finding.trial.earlier_calls.empty()) {
-    RecordedRun original(trial_runner, with_open_data(finding.trial, *finding.original));
+  if (own.repeats && finding.original != finding.trial.problem && finding.trial.earlier_calls.empty()) {
+    RecordedRun original(trial_runner, with_open_data(finding.trial, finding.original));
     if (original.repeats) print.original_ = std::move(original);
   }
   return print;
@@ -102,8 +99,8 @@ std::optional<Fingerprint> Fingerprint::take(TrialRunner& trial_runner, const St
 
 bool Fingerprint::agrees_with(const StoredFinding& recorded) const {
   const RecordedRun& own = runs_.front();
-  if (!recorded.kind) return true;
-  if (!may_sharpen_to(*recorded.kind, own.outcome.failure->kind)) return false;
+  if (!recorded.is_diagnosed) return true;
+  if (!may_sharpen_to(recorded.kind, own.outcome.failure->kind)) return false;
   const bool is_comparable = own.repeats && recorded.kind == FindingKind::wrong_result && !recorded.got.empty() &&
                              recorded.trial.probe && recorded.trial.problem == own.trial.problem;
   return !is_comparable || gives(own.trial, own.outcome, recorded.got);

@@ -191,7 +191,6 @@ Dims along_axes(const Conv& conv, int64_t ConvAxis::*field) {
 }
 
 const FamilyExport conv_export{conv_settings, python_conv,   julia_conv,    cpp_conv,
-                               conv_in_numpy, conv_in_torch, conv_in_nnlib, NonFiniteRule::anywhere,
-                               true};
+                               conv_in_numpy, conv_in_torch, conv_in_nnlib, NonFiniteRule::anywhere};
 
 }  // namespace kerncheck

@@ -42,8 +42,6 @@ struct FamilyExport {
   Framework julia;
   /// For an output whose allowance says that a NaN may spoil it.
   NonFiniteRule spoiled;
-  /// Whether a large case is run on the exact probe too.
-  bool projects_exactly;
 };
 
 extern const FamilyExport conv_export;

@@ -23,7 +23,7 @@ bool sums_grow_linearly(const Case& problem) {
 void thin(const Case& problem, size_t unsummed_axis, Operands& operands, const DataPlan& plan, uint64_t key) {
   const Role role = plan.thinned;
   const Dims shape = shape_of(problem, role);
-  const std::vector<uint64_t> steps = counter_steps(problem, role);
+  const std::vector<uint64_t> steps = counter_steps(strides_of(problem, role));
   for_each_element(shape, [&](int64_t index, const Dims& at) {
     constexpr int64_t tile = 32;
     uint64_t counter = key;
