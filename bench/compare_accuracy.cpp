@@ -5,7 +5,7 @@
 #include "bench/compare.hpp"
 #include "ops/case_text.hpp"
 #include "ops/suite_line.hpp"
-#include "properties/edit/condition.hpp"
+#include "properties/diagnose/same_fault.hpp"
 #include "reports/performance_text.hpp"
 #include "reports/verdict.hpp"
 
@@ -24,26 +24,6 @@ Change finding_change(ChangeKind change, const Finding& finding) {
           finding.needs.empty() ? finding.message
                                 : fmt::format("{}; needs {}", finding.message, fmt::join(finding.needs, ", ")),
           finding.replay};
-}
-
-bool has_needs_of(const Finding& finding, const Case& problem) {
-  return std::ranges::all_of(finding.needs, [&](const std::string& need) {
-    try {
-      const Condition condition(need);
-      return condition.is_incidental() || condition.holds(problem);
-    } catch (const InputError&) {
-      // Not a condition on the case, such as an earlier call.
-      return true;
-    }
-  });
-}
-
-/// Narrower than seem_one_fault, and one way only: a fault that shows on a case without all that it needed before may
-/// well be the same one, but it has spread.
-bool covers(const Finding& old, const Finding& fresh) {
-  return old.kind == fresh.kind && old.trial.problem.op == fresh.trial.problem.op &&
-         has_needs_of(old, fresh.trial.problem) &&
-         (old.looks_like.empty() || fresh.looks_like.empty() || old.looks_like == fresh.looks_like);
 }
 
 void compare_findings(const std::vector<Finding>& before, const std::vector<Finding>& now,

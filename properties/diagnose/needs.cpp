@@ -17,12 +17,7 @@ bool is_affordable(const Case& variant, const Case& original) {
 }
 
 Experiments::Result try_instead(Experiments& experiments, const FailingTrial& failing, Case variant) {
-  Trial trial = failing.trial;
-  trial.problem = std::move(variant);
-  trial.inputs.reset();
-  trial.expected.reset();
-  trial.probe.reset();
-  return experiments.look_for(failing.kind(), std::move(trial));
+  return experiments.look_for(failing.kind(), with_open_data(failing.trial, std::move(variant)));
 }
 
 std::string earlier_calls_text(const Trial& trial) {

@@ -60,4 +60,10 @@ bool seem_one_fault(const Finding& newer, const Finding& older) {
   return likeness_of({newer}, {older}) >= (is_in_both ? Likeness::same_redeclaration : Likeness::same);
 }
 
+bool covers(const Finding& older, const Finding& newer) {
+  return older.kind == newer.kind && older.trial.problem.op == newer.trial.problem.op &&
+         all_hold(essential(conditions_among(older.needs)), newer.trial.problem) &&
+         (older.looks_like.empty() || newer.looks_like.empty() || older.looks_like == newer.looks_like);
+}
+
 }  // namespace kerncheck

@@ -35,4 +35,8 @@ Likeness likeness_of(const FaultEvidence& newer, const FaultEvidence& older, std
 /// For findings that cannot be put to an experiment: their needs stand in for one.
 bool seem_one_fault(const Finding& newer, const Finding& older);
 
+/// Narrower, and one way only, for the findings of two runs. A fault that shows on a case without all that it needed
+/// before may well be the same one, but it has spread.
+bool covers(const Finding& older, const Finding& newer);
+
 }  // namespace kerncheck

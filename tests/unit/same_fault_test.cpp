@@ -53,5 +53,12 @@ TEST(SameFault, AFaultOfOneAlgorithmIsNotThatOfAnother) {
   EXPECT_FALSE(seem_one_fault(tiled, direct));
 }
 
+TEST(SameFault, AFindingDoesNotCoverItsFaultOnceThatHasSpread) {
+  const Finding narrow = finding_with(R"("bias": true, "beta": 2)", {"beta != 0", "bias=true", "several tries"});
+  const Finding wide = finding_with(R"("beta": 2)", {"beta != 0"});
+  EXPECT_TRUE(covers(wide, narrow));
+  EXPECT_FALSE(covers(narrow, wide));
+}
+
 }  // namespace
 }  // namespace kerncheck
