@@ -75,7 +75,7 @@ def test_damaged_files_are_all_named_and_left_alone():
     before = contents()
     message = kerncheck("check", *FAULTY, *CORPUS, status=2).stderr
     assert "corpus/cut.json: not valid JSON" in message
-    assert "corpus/later.json: its format is 2" in message
+    assert "corpus/later.json: its corpus_format is 2" in message
     assert "README" not in message
     assert contents() == before
 
