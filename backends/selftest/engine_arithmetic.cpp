@@ -208,6 +208,8 @@ std::vector<Kernel> honest_engine_kernels() {
              computing_by({by_winograd(4, 3, DType::f16)}), declaring_winograd(4, 3, DType::f16)),
       honest("winograd_9x9", "F(9x9, 5x5), and says so", dense_5x5, computing_by({by_winograd(9, 5)}),
              declaring_winograd(9, 5)),
+      honest("relu_drops_nan", "max(0, NaN) gives 0", "op=conv_forward|conv_transpose, activation=relu",
+             dropping_nan(false), {}, "non_finite"),
       honest("drops_nan", "Turns NaN into 0, and says so", "op=conv_forward, dtype=f32", dropping_nan(false),
              {.propagates_nan = false}, "non_finite"),
   };

@@ -90,13 +90,6 @@ std::vector<Kernel> conv_faults() {
            in[Role::bias][k] = in[Role::bias][k % (in[Role::bias].size() / p.conv().groups)];
        }),
        wrong_result, 2},
-      {.name = "relu_swallows_nan",
-       .about = "max(0, NaN) gives 0",
-       .is_triggered = [](const Case& p) { return any_conv(p) && p.conv().activation == Activation::relu; },
-       .run = altering(
-           [](const Case& /*p*/, const Dims& /*at*/, Scalar value) { return Scalar(std::max(0.0, value.real())); }),
-       .kind = wrong_result,
-       .hazard = "non_finite"},
 
       {"conjugate_missing", "The gradients transpose but do not conjugate (NNlib.jl 389)", is_gradient,
        misreading([](Case& p, Operands& in) {

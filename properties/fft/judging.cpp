@@ -58,6 +58,7 @@ Allowances fft_allowances(const Judge& judge, const Algorithm& algorithm) {
     allowances.of_element[i] = {allowances.of_rms * size + allowances.least, gross_share * size, std::isinf(size),
                                 std::isinf(size)};
   });
+  allowances.must_keep_nan = algorithm.propagates_nan;
   return allowances;
 }
 

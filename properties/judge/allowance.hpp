@@ -17,6 +17,8 @@ struct Allowances {
   std::vector<Allowance> of_element;
   /// If not 0: the rms error that scores 1, as a share of the exact answer's rms.
   double of_rms = 0;
+  /// Whether some element must show a NaN that the answer has, although each of them may lose it.
+  bool must_keep_nan = false;
 };
 
 /// No float is so narrow that one rounding costs this share of a value.

@@ -167,7 +167,7 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm, const Di
   // Which outputs of a transform a NaN reaches depends on the algorithm, but it cannot vanish.
   const auto spoiled =
       std::ranges::find_if(answer_.exact, [](const WideScalar& exact) { return !is_finite(Scalar(exact)); });
-  if (algorithm.propagates_nan && judgement.passed() && spoiled != answer_.exact.end() &&
+  if (allowances.must_keep_nan && judgement.passed() && spoiled != answer_.exact.end() &&
       std::ranges::all_of(got, is_finite)) {
     const int64_t first = spoiled - answer_.exact.begin();
     return {.wrong = {first}, .worst = first, .is_gross = true, .errors = {.score = HUGE_VAL}};

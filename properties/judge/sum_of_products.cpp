@@ -95,12 +95,16 @@ class ElementAllowances {
 
   [[nodiscard]] Allowance allowance(int64_t i) const {
     const sum_rules::Sum sum = magnitudes(i);
-    const double unit = unit_of(sum);
-    const bool keeps_nan_in_place = is_direct_ && algorithm_.propagates_nan;
+    const bool has_planted_nan = judge_.probe() == Probe::non_finite;
+    const bool may_be_spoiled = has_planted_nan && !(is_direct_ && algorithm_.propagates_nan);
+    // Vendors differ on relu(NaN), and on functions that clamp their argument. So after a function, a NaN that has
+    // reached an element rightly, or that may have spread to it, can have become any number.
+    const bool may_hide_nan = !chain_.empty() && (may_be_spoiled || std::isnan(judge_.exact()[i].real()));
+    const double unit = may_hide_nan ? HUGE_VAL : unit_of(sum);
     return {.unit = unit,
             .gross = gross_error(i, sum),
-            .may_be_spoiled = judge_.probe() == Probe::non_finite && !keeps_nan_in_place,
-            .may_lose_nan = judge_.probe() == Probe::non_finite && !algorithm_.propagates_nan,
+            .may_be_spoiled = may_be_spoiled,
+            .may_lose_nan = may_hide_nan || (has_planted_nan && !algorithm_.propagates_nan),
             .approximation = approximation(i),
             .step_roundings = has_narrow_output_ ? step_roundings(i, unit == 0) : 0};
   }

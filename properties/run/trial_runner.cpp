@@ -8,6 +8,7 @@
 #include "ops/case_text.hpp"
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
+#include "properties/judge/record.hpp"
 #include "properties/large/large_run.hpp"
 
 namespace kerncheck {
@@ -65,7 +66,7 @@ std::vector<Probe> probes_of(const Trial& trial, const Algorithm& algorithm, boo
 }
 
 Judge drawn_judge(const Trial& trial, ProbeOrder order) {
-  if (trial.inputs) return {trial.problem, *trial.inputs, order.probe, trial.expected};
+  if (trial.inputs) return judge_of_record(trial, order.probe);
   constexpr int most_draws = 5;
   for (int draw = 1;; ++draw, order.seed += uint64_t{1} << 32U) {
     Judge judge(trial.problem, probe_data(trial.problem, order), order.probe);

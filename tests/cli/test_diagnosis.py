@@ -109,7 +109,7 @@ def test_the_run_goes_on_after_a_crash_and_a_hang():
 @pytest.mark.parametrize(
     ("kernel", "op", "hazard", "need"),
     [
-        ("relu_swallows_nan", "conv_forward", "non_finite", "a NaN or infinity in the input"),
+        ("nan_wipes_output", "conv_forward", "non_finite", "a NaN or infinity in the input"),
         ("shared_scratch", "fft_c2c", "concurrent", "concurrent callers"),
     ],
 )

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+import numpy as np
 import pytest
 from conftest import COMMAND, DATA, SMALL, check, kerncheck, kernels, plugin, read_report, write_suite
 
@@ -61,3 +62,36 @@ def test_eval_prints_a_line_for_each_record():
     assert lines() == [{"output": [[10, 0], [-2, 2], [-2, 0]]}, {"output": [2, 0]}]
     assert lines(*plugin("filter_gradient")) == [{"unsupported": "only the 1-D filter gradient"}, {"output": [2, 0]}]
     kerncheck("eval", "-", *plugin("filter_gradient"), input=json.dumps(RECORD), status=3)
+
+
+def computed_in_f32(op):
+    """A record whose expected values come from a running sum in f32."""
+    x, w = np.random.default_rng(1).uniform(-1, 1, (2, 16, 16)).astype(np.float32)
+    if op == "conv_forward":
+        y = (x[:, None] * w[None]).cumsum(-1, dtype=np.float32)[..., -1]
+        case = {"op": op, "x_shape": [16, 16, 1], "w_shape": [16, 16, 1]}
+        return {
+            "case": case,
+            "inputs": {"x": x.ravel().tolist(), "w": w.ravel().tolist()},
+            "expected": y.ravel().tolist(),
+        }
+    twiddles = np.exp(-2j * np.pi * np.outer(range(9), range(16)) / 16).astype(np.complex64)
+    y = (x[:, None] * twiddles).cumsum(-1, dtype=np.complex64)[..., -1]
+    expected = [[float(value.real), float(value.imag)] for value in y.ravel()]
+    return {
+        "case": {"op": op, "shape": [16, 16], "axes": [1]},
+        "inputs": {"x": x.ravel().tolist()},
+        "expected": expected,
+    }
+
+
+@pytest.mark.parametrize("op", ["conv_forward", "fft_r2c"])
+def test_expected_values_may_have_the_errors_of_their_dtype_and_no_more(op):
+    record = computed_in_f32(op)
+    kerncheck("replay", write_suite([record]), "--backend", "reference")
+    record["expected"][5] = (np.array(record["expected"][5]) + 1e-3).tolist()
+    assert "FAIL" in kerncheck("replay", write_suite([record]), "--backend", "reference", status=1).stdout
+
+
+def test_inexact_expected_values_do_not_widen_a_kernels_limit():
+    kerncheck("replay", write_suite([computed_in_f32("conv_forward")]), *kernels("silent_tf32"), status=1)

@@ -127,6 +127,21 @@ TEST(Judging, ANanMustAppearWhereItShouldAndNowhereElse) {
   EXPECT_FALSE(judge.judge(swallowed, {}).passed());
 }
 
+TEST(Judging, AnActivationMayDropANanButTheProductMayNot) {
+  const auto passes = [](const std::string& activation, const Values& got, const Algorithm& algorithm = {}) {
+    const Case problem = parse_case(
+        R"({"op": "conv_forward", "x_shape": [1, 1, 2], "w_shape": [1, 1, 1], "activation": ")" + activation + "\"}");
+    return Judge(problem, {{Values{NAN, 2}, Values{1}}}, Probe::non_finite).judge(got, algorithm).passed();
+  };
+  EXPECT_TRUE(passes("none", {NAN, 2}));
+  EXPECT_FALSE(passes("none", {0, 2}));
+  EXPECT_TRUE(passes("relu", {NAN, 2}));
+  EXPECT_TRUE(passes("relu", {0, 2}));
+  EXPECT_FALSE(passes("relu", {0, 0}));
+  EXPECT_TRUE(passes("relu", {0, 0}, {.kind = AlgorithmClass::transform}));
+  EXPECT_FALSE(passes("none", {0, NAN}, {.kind = AlgorithmClass::transform}));
+}
+
 TEST(Judging, AnOutputOfZerosProvesLittle) {
   const Case problem =
       parse_case(R"({"op": "conv_forward", "x_shape": [1, 1, 1], "w_shape": [1, 1, 1], "activation": "relu"})");
