@@ -21,7 +21,7 @@ stand_in::Convolution as_convolution(const KernelSpec& spec, const Problem& prob
       .tensors = {{channels_last_view(spec.dtype, problem.x_shape), channels_last_view(spec.dtype, problem.w_shape),
                    channels_last_view(spec.dtype, problem.y_shape)}},
       .mode = problem.mode,
-      .rounds_to_tf32 = spec.dtype == DType::f32};
+      .roughness = {.rounds_to_tf32 = spec.dtype == DType::f32}};
   for (size_t i = 0; i < 2; ++i) {
     require(problem.padding[i] >= 0, "negative padding");
     ConvAxis axis{.stride = problem.stride[i], .dilation = problem.dilation[i], .low = problem.padding[i]};
