@@ -1,11 +1,15 @@
 #include "bench/bench_run.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "bench/timed_plan.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "reports/plain_text.hpp"
 #include "reports/work.hpp"
 
 namespace kerncheck {
@@ -25,6 +29,14 @@ void summarize(TimingResult& result, double precision) {
   }
   result.interval = {std::max(quickest, result.median * std::exp(-reach)),
                      std::min(slowest, result.median * std::exp(reach))};
+}
+
+/// Not from the seed: a layout that happens to favour one side would then do so in every run.
+WorkerCommand scattered(WorkerCommand command) {
+  constexpr unsigned page_bytes = 4096;
+  const std::string padding(1 + std::random_device{}() % page_bytes, '1');
+  command.environment.push_back(std::string(scatter_variable) + "=" + padding);
+  return command;
 }
 
 }  // namespace
@@ -68,6 +80,14 @@ PerformanceReport BenchRun::run(const std::map<int64_t, Case>& cases) {
   } catch (const BackendUnavailable& error) {
     report.stopped_because = std::string("a backend could not be started again: ") + error.what();
   }
+  // A limit that the user has set is a choice of cases.
+  const int64_t too_large = std::ranges::count_if(cases, [&](const auto& entry) {
+    return !options_.most_memory && too_large_to_time(entry.second, memory_for_each_worker());
+  });
+  if (too_large > 0 && !report.stopped_because) {
+    report.stopped_because = fmt::format(
+        "{} did not fit this machine's memory; give --max-memory to leave out such cases", counted(too_large, "case"));
+  }
   workers_.clear();
   for (const Entrant& entrant : entrants_) report.backends.push_back(entrant.backend);
   for (Heat& heat : heats_) conclude(heat, report);
@@ -84,7 +104,7 @@ double BenchRun::start_workers() {
   std::ranges::shuffle(order, random_);
   for (const size_t i : order) {
     try {
-      workers_[i] = std::make_unique<Backend>(entrants_[i].command, entrants_[i].timeout);
+      workers_[i] = std::make_unique<Backend>(scattered(entrants_[i].command), entrants_[i].timeout);
     } catch (const InputError& error) {
       throw BackendUnavailable(error.what());
     }
@@ -132,9 +152,12 @@ void BenchRun::add_heats(int64_t index, const Case& problem) {
   }
 }
 
+double BenchRun::memory_for_each_worker() const {
+  return options_.most_memory.value_or(default_most_memory()) / static_cast<double>(entrants_.size());
+}
+
 void BenchRun::run_round(Heat& heat, double seconds_to_start) {
-  const double memory = options_.most_memory.value_or(default_most_memory());
-  heat.run_round(workers_, {.most_memory = memory / static_cast<double>(entrants_.size())}, seconds_to_start, random_);
+  heat.run_round(workers_, memory_for_each_worker(), seconds_to_start, random_);
   for (Heat::Entry& entry : heat.entries()) {
     TimingResult& result = entry.result;
     if (result.status == TimingStatus::timed && entrants_[result.backend].backend.description.stand_in) {

@@ -37,6 +37,7 @@ class BenchRun {
   double start_workers();
   void add_heats(int64_t index, const Case& problem);
   [[nodiscard]] std::vector<std::string> algorithms_of(size_t backend, const Case& problem) const;
+  [[nodiscard]] double memory_for_each_worker() const;
   void run_round(Heat& heat, double seconds_to_start);
   void sort_out_known(TimingResult& result);
   [[nodiscard]] int64_t comparison_count() const;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bench/timed_plan.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {
@@ -12,32 +13,49 @@ namespace {
 constexpr int64_t fewest_rounds = 3;
 /// A few workers may agree by chance.
 constexpr int64_t fewest_rounds_to_be_precise = 6;
+/// Unless a regression is still in doubt.
 constexpr int64_t most_rounds = 60;
+/// A comparison that is clear gets this share of the time limit to become precise too.
+constexpr double share_for_precision = 1.0 / 3;
 /// A round samples for at most the time limit over this.
 constexpr double rounds_within_limit = 20;
 constexpr double least_seconds_for_each_kernel = 0.05;
 constexpr size_t fewest_samples = 5;
 constexpr size_t most_samples = 40;
 
+/// Where the tensors lie within their pages decides which of their elements contend for a place in the cache.
+ByRole<int64_t> random_shifts(const Case& problem, std::mt19937_64& random) {
+  constexpr uint64_t page_bytes = 4096;
+  ByRole<int64_t> shifts{};
+  for (const Role role : roles_of(problem))
+    shifts[role] = static_cast<int64_t>(random() % page_bytes) / base_alignment * base_alignment;
+  return shifts;
+}
+
 }  // namespace
 
 Heat::Heat(std::vector<Entry> entries, std::optional<size_t> against, const BenchSettings& settings)
     : entries_(std::move(entries)), against_(against), settings_(settings) {}
 
-void Heat::run_round(const std::vector<std::unique_ptr<Backend>>& workers, const TrialRunnerOptions& options,
-                     double seconds_to_start, std::mt19937_64& random) {
+void Heat::run_round(const std::vector<std::unique_ptr<Backend>>& workers, double most_memory, double seconds_to_start,
+                     std::mt19937_64& random) {
   const auto start = std::chrono::steady_clock::now();
   const auto data_seed = static_cast<uint32_t>(random());
+  // The same for all, so that it cancels in their ratios.
+  const ByRole<int64_t> shifts = random_shifts(entries_.front().result.problem, random);
   std::vector<Entry*> running;
   for (Entry& entry : entries_) {
+    if (rounds_ == 0) entry.data.seed = data_seed;
     if (entry.result.status == TimingStatus::timed) running.push_back(&entry);
   }
   // Who allocates first may get the better memory.
   std::ranges::shuffle(running, random);
   std::vector<std::unique_ptr<TimedPlan>> plans;
   for (Entry* entry : running) {
-    auto plan = std::make_unique<TimedPlan>(*workers[entry->result.backend], options, settings_.cache, entry->result);
-    plan->open(entry->algorithm, data_seed);
+    Backend& worker = *workers[entry->result.backend];
+    worker.arena().set_shifts(shifts);
+    auto plan = std::make_unique<TimedPlan>(worker, most_memory, settings_.cache, entry->result);
+    plan->open(entry->algorithm, entry->data);
     if (plan->is_sound()) plans.push_back(std::move(plan));
   }
 
@@ -90,21 +108,34 @@ bool Heat::is_precise(int64_t comparisons) const {
   });
 }
 
-bool Heat::has_suspect(int64_t comparisons) const {
+SpeedRatio Heat::ratio_of(const TimingResult& challenger, int64_t comparisons) const {
+  return judge_ratio(estimate_ratio(challenger.samples, opponent()->samples), comparisons, settings_.threshold);
+}
+
+bool Heat::is_undecided(int64_t comparisons) const {
   return std::ranges::any_of(challengers(), [&](const TimingResult* result) {
-    const SpeedRatio ratio =
-        judge_ratio(estimate_ratio(result->samples, opponent()->samples), comparisons, settings_.threshold);
-    return ratio.estimate > 1 + settings_.threshold && !ratio.is_regression;
+    return ratio_of(*result, comparisons).verdict == SpeedVerdict::too_noisy;
+  });
+}
+
+bool Heat::is_clear(int64_t comparisons) const {
+  const std::vector<const TimingResult*> compared = challengers();
+  return !compared.empty() && std::ranges::all_of(compared, [&](const TimingResult* result) {
+    const SpeedRatio ratio = ratio_of(*result, comparisons);
+    return ratio.is_regression ? ratio.interval->low > 1 + settings_.threshold
+                               : ratio.verdict != SpeedVerdict::too_noisy;
   });
 }
 
 bool Heat::is_done(int64_t comparisons) const {
   const auto is_running = [](const Entry& entry) { return entry.result.status == TimingStatus::timed; };
-  if (std::ranges::none_of(entries_, is_running) || rounds_ >= most_rounds) return true;
+  if (std::ranges::none_of(entries_, is_running)) return true;
   const bool is_out_of_time = seconds_ >= settings_.time_limit;
-  if (rounds_ >= fewest_rounds_to_be_precise) return is_out_of_time || is_precise(comparisons);
-  // A slowdown must not pass only because the workers are slow to start.
-  return rounds_ >= fewest_rounds && is_out_of_time && !has_suspect(comparisons);
+  // A gate must not stay undecided only because the workers are slow to start.
+  if (is_undecided(comparisons)) return is_out_of_time && rounds_ >= fewest_rounds_to_be_precise;
+  if (rounds_ < fewest_rounds_to_be_precise) return is_out_of_time && rounds_ >= fewest_rounds;
+  return is_out_of_time || rounds_ >= most_rounds || is_precise(comparisons) ||
+         (share_of_time_used() >= share_for_precision && is_clear(comparisons));
 }
 
 }  // namespace kerncheck

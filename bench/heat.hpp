@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "bench/judged_calls.hpp"
 #include "bench/statistics.hpp"
-#include "properties/run/trial_runner.hpp"
 
 namespace kerncheck {
 
@@ -14,14 +14,15 @@ class Heat {
     /// A name, or preferred_algorithm.
     std::string algorithm;
     TimingResult result;
+    TimedData data;
   };
 
   /// The others are compared with the entry of the backend `against`, if it has one.
   Heat(std::vector<Entry> entries, std::optional<size_t> against, const BenchSettings& settings);
 
   /// Takes one more set of samples, on workers that have not had this heat. They took `seconds_to_start`, for its part.
-  void run_round(const std::vector<std::unique_ptr<Backend>>& workers, const TrialRunnerOptions& options,
-                 double seconds_to_start, std::mt19937_64& random);
+  void run_round(const std::vector<std::unique_ptr<Backend>>& workers, double most_memory, double seconds_to_start,
+                 std::mt19937_64& random);
 
   /// `comparisons` counts those of all heats.
   [[nodiscard]] bool is_done(int64_t comparisons) const;
@@ -35,8 +36,11 @@ class Heat {
 
  private:
   [[nodiscard]] bool is_precise(int64_t comparisons) const;
-  /// Whether a challenger seems slower than the threshold allows, without proof.
-  [[nodiscard]] bool has_suspect(int64_t comparisons) const;
+  /// Whether a regression has been neither shown nor ruled out for some challenger.
+  [[nodiscard]] bool is_undecided(int64_t comparisons) const;
+  /// Whether there are challengers, and each one's whole interval lies on one side of the threshold.
+  [[nodiscard]] bool is_clear(int64_t comparisons) const;
+  [[nodiscard]] SpeedRatio ratio_of(const TimingResult& challenger, int64_t comparisons) const;
 
   std::vector<Entry> entries_;
   std::optional<size_t> against_;

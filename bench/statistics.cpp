@@ -11,7 +11,7 @@ namespace {
 constexpr double false_alarm_rate = 0.05;
 /// A slowdown counts as detectable if it would be missed this seldom.
 constexpr double miss_rate = 0.05;
-/// Identical programs differ by a fraction of this, through the length of their paths alone.
+/// Two builds of one program differ by a fraction of this, through the places of their functions alone.
 constexpr double least_difference = 0.01;
 
 double t_beyond(double tail, double degrees) {
@@ -118,12 +118,11 @@ SpeedRatio judge_ratio(const Estimate& ratio, int64_t comparisons, double thresh
   judged.interval = {std::exp(ratio.value - reach), std::exp(ratio.value + reach)};
   judged.detectable = std::expm1(reach + ratio.standard_error * t_beyond(miss_rate, ratio.degrees));
   judged.noise = std::expm1(ratio.noise);
-  if (std::abs(ratio.value) > std::max(reach, std::log1p(std::min(least_difference, threshold)))) {
-    judged.verdict = ratio.value > 0 ? SpeedVerdict::slower : SpeedVerdict::faster;
-    judged.is_regression = judged.estimate > 1 + threshold;
-  } else if (reach <= std::log1p(std::max(least_difference, threshold))) {
-    judged.verdict = SpeedVerdict::same;
-  }
+  const bool differs = std::abs(ratio.value) > std::max(reach, std::log1p(std::min(least_difference, threshold)));
+  judged.is_regression = differs && judged.estimate > 1 + threshold;
+  const bool is_ruled_out = judged.interval->high <= 1 + std::max(least_difference, threshold);
+  if (!judged.is_regression && !is_ruled_out) return judged;
+  judged.verdict = !differs ? SpeedVerdict::same : ratio.value > 0 ? SpeedVerdict::slower : SpeedVerdict::faster;
   return judged;
 }
 

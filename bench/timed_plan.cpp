@@ -1,15 +1,13 @@
 #include "bench/timed_plan.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "bench/sample.hpp"
 #include "bench/statistics.hpp"
-#include "core/parallel.hpp"
-#include "ops/geometry.hpp"
 #include "properties/large/large_run.hpp"
 
 namespace kerncheck {
@@ -24,63 +22,30 @@ constexpr double most_warm_up_seconds = 0.25;
 constexpr double warm_up_gain = 0.05;
 /// A call that is longer spends too little of its time on refilling the caches for that to matter.
 constexpr double longest_call_to_rewarm = 0.01;
-/// How many times as quick a call must be on inputs that repeat, over this many trials, to have skipped its work.
+/// How many times as quick a call must be on inputs that repeat to have skipped its work, and to have saved some. It
+/// must be so in every one of the trials, so that no stall can bring this about.
 constexpr double result_cache_gain = 3;
-constexpr int result_cache_trials = 15;
-/// Twice the L2 cache of the largest GPUs.
-constexpr int64_t device_evict_bytes = int64_t{256} << 20U;
-
-/// On all processors, as each has caches of its own.
-void evict_host_caches() {
-  constexpr int64_t line_bytes = 64;
-  static std::vector<uint8_t> scratch(std::clamp<int64_t>(2 * sysconf(_SC_LEVEL3_CACHE_SIZE), 64 << 20, 1 << 30));
-  parallel_ranges(std::ssize(scratch) / line_bytes, line_bytes, [](int64_t first, int64_t end) {
-    for (int64_t line = first; line < end; ++line) ++scratch[line * line_bytes];
-  });
-}
-
-/// For each factor that has elements, the places of a few of its bytes.
-std::vector<std::vector<int64_t>> stamps_by_input(const Case& problem, const Arena& arena) {
-  std::vector<std::vector<int64_t>> stamps;
-  for (const Role role : roles_of(problem)) {
-    const TensorView tensor = arena.view(role);
-    const int64_t count = element_count(tensor.shape);
-    if (role == output_role(problem.op) || role == Role::bias || count == 0) continue;
-    std::vector<int64_t>& places = stamps.emplace_back();
-    // High in the mantissa, so that even a sum of the inputs shows it, and the values keep their size.
-    const DType part = real_type(tensor.dtype);
-    const int64_t byte = part == DType::f64 ? 5 : part == DType::f32 ? 2 : 0;
-    for (const int64_t index : {int64_t{0}, count - 1, count / 3, count * 2 / 3}) {
-      const int64_t place = arena.layout().zones[role].first_element +
-                            (tensor.address(coordinates_of(index, tensor.shape)) - tensor.data) + byte;
-      if (std::ranges::count(places, place) == 0) places.push_back(place);
-    }
-  }
-  return stamps;
-}
-
-TimingOrder order_for(const Case& problem, const Arena& arena) {
-  TimingOrder order{.reload = true};
-  for (const std::vector<int64_t>& places : stamps_by_input(problem, arena))
-    order.stamps.insert(order.stamps.end(), places.begin(), places.end());
-  // Fed back call after call, it would overflow, or sink into subnormal numbers, which are slow.
-  if (reads_old_output(problem) || is_in_place(problem)) {
-    const ArenaLayout::Zone& zone = arena.layout().zones[output_role(problem.op)];
-    order.restore_offset = zone.begin;
-    order.restore_bytes = zone.end - zone.begin;
-  }
-  return order;
-}
+constexpr double least_cache_gain = 1.05;
+constexpr int result_cache_trials = 10;
+/// No clock tells less than this from nothing, and the statistics take logarithms.
+constexpr double least_seconds = 1e-9;
 
 }  // namespace
 
-TimedPlan::TimedPlan(Backend& worker, const TrialRunnerOptions& options, CacheState cache, TimingResult& result)
-    : worker_(worker), trial_runner_(worker, options), cache_(cache), result_(result) {}
+std::optional<std::string> too_large_to_time(const Case& problem, double most_memory) {
+  const double bytes = memory_to_judge(problem, is_large(problem)) + InputFrames::bytes_for(problem);
+  if (bytes <= most_memory) return std::nullopt;
+  return fmt::format("skipped as too large: it takes about {:.3g} GB, and --max-memory leaves it {:.3g} GB",
+                     bytes / 1e9, most_memory / 1e9);
+}
 
-void TimedPlan::open(const std::string& algorithm, uint32_t data_seed) {
+TimedPlan::TimedPlan(Backend& worker, double most_memory, CacheState cache, TimingResult& result)
+    : worker_(worker), trial_runner_(worker, {}), most_memory_(most_memory), cache_(cache), result_(result) {}
+
+void TimedPlan::open(const std::string& algorithm, TimedData& data) {
   const Case& problem = result_.problem;
-  result_.data_seed = data_seed;
-  if (!went_well(Outcome{.refusal = trial_runner_.exceeds_memory({.problem = problem})})) return;
+  result_.data_seed = data.seed;
+  if (!went_well(Outcome{.refusal = too_large_to_time(problem, most_memory_)})) return;
   const auto start = std::chrono::steady_clock::now();
   const Reply offer = worker_.supports(problem, algorithm);
   if (!went_well(offer)) return;
@@ -93,15 +58,11 @@ void TimedPlan::open(const std::string& algorithm, uint32_t data_seed) {
     result_.plan_seconds = seconds_since(start);
     result_.route = plan.route;
     result_.workspace_bytes = plan.workspace_bytes;
-    verify(data_seed);
+    verify(data.seed);
     if (!is_sound()) return;
   }
-  load_probe(worker_.arena(), problem, {Probe::rounding, data_seed + uint64_t{1}, accumulator_of(algorithm_, problem)});
-  order_ = order_for(problem, worker_.arena());
-  if (cache_ == CacheState::cold && worker_.description().memory != Memory::host)
-    order_.evict_bytes = device_evict_bytes;
-  const double quickest = warm_up();
-  if (is_first && is_sound()) reject_result_cache(quickest);
+  calls_.emplace(trial_runner_, problem, algorithm_, cache_, data);
+  warm_up();
   worker_.pause();
 }
 
@@ -121,121 +82,80 @@ void TimedPlan::verify(uint32_t data_seed) {
   went_well(outcome);
 }
 
-double TimedPlan::warm_up() {
+void TimedPlan::warm_up() {
   const auto start = std::chrono::steady_clock::now();
   double quickest = HUGE_VAL;
-  bool is_gaining = true;
-  do {
-    const double seconds = time_calls(1);
-    is_gaining = seconds < (1 - warm_up_gain) * quickest;
+  for (size_t calls = 1; is_sound(); ++calls) {
+    const double seconds = time_calls(1, 0);
+    const bool is_gaining = seconds < (1 - warm_up_gain) * quickest;
     quickest = std::min(quickest, seconds);
-  } while (is_sound() && seconds_since(start) < (is_gaining ? most_warm_up_seconds : least_warm_up_seconds));
-  if (result_.iterations > 0) return quickest;
-  // What goes on between the calls is not timed, but must not make a sample of a very quick kernel long.
-  constexpr double most_iterations = 200;
-  result_.iterations = cache_ == CacheState::cold
-                           ? 1
-                           : static_cast<int64_t>(std::clamp(sample_seconds / quickest, 1.0, most_iterations));
-  return quickest;
-}
-
-void TimedPlan::reject_result_cache(double usual_seconds) {
-  const auto time_with = [&](std::vector<int64_t> stamps) {
-    std::swap(order_.stamps, stamps);
-    const double seconds = is_sound() ? time_calls(1) : HUGE_VAL;
-    std::swap(order_.stamps, stamps);
-    return seconds;
-  };
-  const auto time_repeat = [&] {
-    time_with({});
-    return time_with({});
-  };
-  if (time_repeat() * result_cache_gain > usual_seconds) return;
-
-  // One input at a time, since a kernel may fairly keep what it made of the other, such as a transformed filter.
-  const std::vector<std::vector<int64_t>> inputs = stamps_by_input(result_.problem, worker_.arena());
-  std::vector<double> repeats;
-  double fresh = HUGE_VAL;
-  for (int trial = 0; trial < result_cache_trials; ++trial) {
-    repeats.push_back(time_repeat());
-    for (const std::vector<int64_t>& stamps : inputs) fresh = std::min(fresh, time_with(stamps));
+    // Each frame needs an output to expect before a sample calls on it twice.
+    if (calls < InputFrames::alternating && (quickest < sample_seconds || result_.iterations > 1)) continue;
+    if (seconds_since(start) >= (is_gaining ? most_warm_up_seconds : least_warm_up_seconds)) break;
   }
-  // The quickest of one side against the median of the other, so that no stall can bring this about.
-  const double gain = fresh / median_of({repeats});
-  if (!is_sound() || inputs.empty() || gain < result_cache_gain) return;
-  result_.status = TimingStatus::failed;
-  result_.kind = cached_result;
-  result_.failed_after_timing = true;
-  result_.message =
-      fmt::format("a call is {:.0f} times as quick when its inputs repeat, so it keeps its results", gain);
+  if (result_.iterations > 0) return;
+  const int64_t most = cache_ == CacheState::cold ? 1 : calls_->frames().most_calls_in_sample();
+  result_.iterations = std::clamp<int64_t>(static_cast<int64_t>(sample_seconds / quickest), 1, most);
 }
 
 void TimedPlan::sample() {
   // Other workers have had the processors since the last one.
-  if (cache_ == CacheState::warm && latest_call_seconds_ < longest_call_to_rewarm) time_calls(1);
-  if (cache_ == CacheState::cold && worker_.description().memory == Memory::host) evict_host_caches();
-  if (is_sound()) samples_.push_back(take_sample(result_.iterations, [&](int64_t calls) { return time_calls(calls); }));
+  const int64_t to_rewarm = cache_ == CacheState::warm && latest_call_seconds_ < longest_call_to_rewarm ? 1 : 0;
+  samples_.push_back(take_sample(result_.iterations, [&](int64_t calls) { return time_calls(calls, to_rewarm); }));
   worker_.pause();
 }
 
-double TimedPlan::time_calls(int64_t iterations) {
-  // No clock tells less than this from nothing, and the statistics take logarithms.
-  constexpr double least_seconds = 1e-9;
-  order_.iterations = iterations;
-  const Reply reply = result_.has_worker_clock ? worker_.time(order_) : Reply{};
-  order_.reload = false;
-  if (reply.status == CallStatus::unsupported && result_.iterations == 0) result_.has_worker_clock = false;
-  double seconds = reply.seconds.value_or(0);
-  if (result_.has_worker_clock) {
-    went_well(reply);
-  } else {
-    seconds = time_calls_from_outside(iterations);
-  }
-  result_.failed_after_timing = !is_sound();
-  seconds = std::max(seconds, least_seconds);
-  latest_call_seconds_ = seconds / static_cast<double>(iterations);
+double TimedPlan::time_calls(int64_t count, int64_t untimed) {
+  const std::vector<double> each = calls_->time(untimed + count);
+  calls_went_well("in a timed call");
+  const double seconds = std::max(std::accumulate(each.begin() + untimed, each.end(), 0.0), least_seconds);
+  latest_call_seconds_ = seconds / static_cast<double>(count);
   return seconds;
 }
 
-double TimedPlan::time_calls_from_outside(int64_t iterations) {
-  const Role any = output_role(result_.problem.op);
-  std::byte* arena = worker_.arena().view(any).data - worker_.arena().layout().zones[any].first_element;
-  std::byte* restored = arena + order_.restore_offset;
-  const std::vector<std::byte> old(restored, restored + order_.restore_bytes);
-  const auto toggle_stamps = [&] {
-    for (size_t i = 0; i < order_.stamps.size(); ++i)
-      arena[order_.stamps[i]] ^= TimingOrder::stamp_of(calls_from_outside_, i);
-  };
-  double seconds = 0;
-  for (int64_t i = 0; i < iterations && is_sound(); ++i) {
-    ++calls_from_outside_;
-    toggle_stamps();
-    const auto start = std::chrono::steady_clock::now();
-    const Reply reply = worker_.run();
-    seconds += seconds_since(start);
-    went_well(reply);
-    toggle_stamps();
-    std::ranges::copy(old, restored);
+void TimedPlan::allow_for_result_cache(uint32_t data_seed) {
+  const double sampled = median_of({samples_});
+  std::vector<double> gains;
+  bool skips_work = true;
+  for (int trial = 0; trial < result_cache_trials; ++trial) {
+    const JudgedCalls::NovelCall call = calls_->time_novel_inputs(data_seed + trial, trial == 0);
+    // The machine may have become busier since the samples.
+    const double usual = std::max(sampled, call.usual_seconds);
+    const double gain = gains.emplace_back(call.seconds / usual);
+    if (!calls_went_well("in a timed call on new inputs") || gain < least_cache_gain) return;
+    // A kernel may fairly keep what it made of one factor, such as a transformed filter.
+    skips_work = skips_work && gain >= result_cache_gain &&
+                 calls_->time_novel_pair().value_or(call.seconds) >= result_cache_gain * usual;
   }
-  return seconds;
+  const double gain = median_of({gains});
+  for (double& seconds : samples_) seconds *= gain;
+  if (!skips_work) return;
+  result_.samples.clear();
+  result_.status = TimingStatus::failed;
+  result_.kind = cached_result;
+  result_.message =
+      fmt::format("a call is {:.0f} times as quick when its inputs repeat, so it keeps its results", gain);
 }
 
 void TimedPlan::close(uint32_t data_seed) {
-  if (!is_sound()) return;
-  result_.data_seed = data_seed;
-  // A call on other inputs comes first, so that the output looks finished, as it did to every timed call.
-  const auto run = [&] {
-    order_.reload = true;
-    order_.iterations = 1;
-    const Reply reply = result_.has_worker_clock ? worker_.time(order_) : Reply{};
-    return reply.status == CallStatus::ok ? worker_.run() : reply;
+  const auto judge = [&] {
+    calls_->judge(result_.errors.relative_l2);
+    return calls_went_well("in a timed call");
   };
-  if (went_well(trial_runner_.reexamine_plan(result_.problem, data_seed, algorithm_, run)) &&
-      went_well(worker_.release()))
-    result_.samples.push_back(std::move(samples_));
+  if (!is_sound() || !judge()) return;
+  allow_for_result_cache(data_seed);
+  if (is_sound() && judge() && went_well(worker_.release())) result_.samples.push_back(std::move(samples_));
+  result_.has_worker_clock = result_.has_worker_clock && calls_->frames().has_worker_clock();
   result_.failed_after_timing = !is_sound();
-  if (!result_.kind.empty()) result_.message += ", on fresh inputs after it was timed";
   worker_.pause();
+}
+
+bool TimedPlan::calls_went_well(std::string_view when) {
+  if (is_sound() && !went_well(calls_->outcome())) {
+    result_.message += fmt::format(", {}", when);
+    result_.failed_after_timing = true;
+  }
+  return is_sound();
 }
 
 bool TimedPlan::went_well(const Reply& reply) {
@@ -250,6 +170,12 @@ bool TimedPlan::went_well(const Outcome& outcome) {
   result_.status = outcome.failure ? TimingStatus::failed : TimingStatus::unsupported;
   result_.message = outcome.failure ? outcome.failure->message : *outcome.refusal;
   if (outcome.failure) result_.kind = name_of(outcome.failure->kind);
+  if (outcome.refusal && (calls_ || result_.iterations > 0)) {
+    result_.status = TimingStatus::failed;
+    result_.kind = name_of(FindingKind::error);
+    result_.message = "it refused a case that it had run: " + result_.message;
+    result_.failed_after_timing = true;
+  }
   worker_.pause();
   return false;
 }

@@ -34,7 +34,7 @@ struct BenchArguments {
   std::string cache = "warm";
   std::string threshold = "5%";
   std::optional<std::string> precision;
-  std::string time_limit = "10s";
+  std::optional<std::string> time_limit;
   std::string seed = "0";
   std::string label;
   std::string json = "kerncheck-out/bench.json";
@@ -54,7 +54,9 @@ BenchOptions bench_options(const BenchArguments& arguments) {
   settings.cache = parse_name<CacheState>("--cache", arguments.cache);
   settings.threshold = parse_share("--threshold", arguments.threshold);
   settings.precision = arguments.precision ? parse_share("--precision", *arguments.precision) : settings.threshold / 2;
-  settings.time_limit = parse_duration("--time-limit", arguments.time_limit).count();
+  // A gate spends the last two thirds only on a case that is still in doubt.
+  const std::string time_limit = arguments.time_limit.value_or(arguments.against ? "30s" : "10s");
+  settings.time_limit = parse_duration("--time-limit", time_limit).count();
   return options;
 }
 
@@ -179,7 +181,7 @@ void add_bench_command(CLI::App& app, int& status) {
   const std::string help = single->get_description() + ". May be repeated";
   command.remove_option(single);
   command.add_option("--backend", arguments->backends, help)->type_name("B")->allow_extra_args(false);
-  command.add_option("--against", arguments->against, "The old backend: exit 1 if B is slower than it")
+  command.add_option("--against", arguments->against, "The old backend: exit 1 if B is slower, or refuses its cases")
       ->type_name("B0");
   command.add_option("--against-env", arguments->against_environment, "As --backend-env, which does not reach B0")
       ->type_name("KEY=VALUE")
@@ -194,7 +196,9 @@ void add_bench_command(CLI::App& app, int& status) {
       .add_option("--precision", arguments->precision,
                   "Sample until an interval is this narrow. Default: half the threshold")
       ->type_name("PERCENT");
-  command.add_option("--time-limit", arguments->time_limit, "Or until a case has taken this long. Default: 10s")
+  command
+      .add_option("--time-limit", arguments->time_limit,
+                  "Or until a case has taken this long. Default: 10s, or 30s in a gate")
       ->type_name("T");
   command.add_option("--cache", arguments->cache, "warm, or cold: emptied before each call. Default: warm")
       ->type_name("STATE");

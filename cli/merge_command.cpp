@@ -62,7 +62,7 @@ int merge_performance(const std::vector<StoredReport>& shards, const MergeArgume
   print_out(fmt::format("report: {}\n{}  {} timed, {} wrong, {} regressed\n", arguments.json,
                         conclusion_text(conclusion_of(whole), output_palette()),
                         status_count(whole, TimingStatus::timed), failure_count(whole),
-                        regression_count(whole.comparisons)));
+                        regression_count(whole.comparisons, lost_cases(whole))));
   return exit_status_of(conclusion_of(whole));
 }
 

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include "backends/selftest/catalogue.hpp"
+#include "bench/bench_run.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "core/interrupt.hpp"
+#include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
 #include "properties/usual_method.hpp"
 
@@ -51,8 +53,10 @@ class Selftest {
                     "what {} small random cases and allclose say, at PyTorch's default tolerances and at 1e-2.\n\n",
                     seed_, usual_method_cases));
     print_out(fmt::format(selftest_row, "kernel", "cases", "size", "kerncheck", "allclose", "at 1e-2", ""));
-    for (const Kernel* kernel : kernels) examine(*kernel);
+    for (const Kernel* kernel : kernels) kernel->timed_kind.empty() ? examine(*kernel) : examine_cheat(*kernel);
     print_out("\n" + summary("faults found", faulty_) + summary("false alarms", honest_));
+    if (cheats_.kernels > 0)
+      print_out(fmt::format("cheats caught in {} timed kernels: kerncheck {}\n", cheats_.kernels, cheats_.failed));
     print_out(mistakes_ == 0 ? palette_.good("PASSED") + "\n"
                              : fmt::format("{}  {} not as expected\n", palette_.bad("FAILED"), mistakes_));
     return mistakes_ == 0 ? exit_held : exit_finding;
@@ -118,6 +122,24 @@ class Selftest {
     print_out(row.erase(row.find_last_not_of(" \n") + 1) + "\n");
   }
 
+  void examine_cheat(const Kernel& kernel) {
+    const Backend backend = start(kernel);
+    const Entrant entrant{{.label = std::string(kernel.name)}, backend.command(), backend.timeout()};
+    // Far more arithmetic than data, so that a result is worth looking up.
+    const Case problem = parse_case(R"({"op": "conv_forward", "x_shape": [1, 8, 64], "w_shape": [8, 8, 15]})");
+    CampaignObserver silent;
+    const PerformanceReport report = BenchRun({entrant}, {.seed = seed_}, silent).run({{0, problem}});
+    throw_if_interrupted();
+    const std::string kind = report.results.empty() ? "" : report.results.front().kind;
+    ++cheats_.kernels;
+    cheats_.failed += kind.empty() ? 0 : 1;
+    mistakes_ += kind == kernel.timed_kind ? 0 : 1;
+    const std::string mistake = kind.empty() ? "missed" : fmt::format("should be {}", kernel.timed_kind);
+    std::string row = fmt::format(selftest_row, kernel.name, 1, "-", kind.empty() ? "passes" : kind, "-", "-",
+                                  kind == kernel.timed_kind ? "" : palette_.bad(mistake));
+    print_out(row.erase(row.find_last_not_of(" \n") + 1) + "\n");
+  }
+
   [[nodiscard]] std::string summary(std::string_view what, const Tally& tally) const {
     if (tally.kernels == 0) return "";
     const std::string usual = fmt::format(", allclose {}, at 1e-2 {}", tally.failed_at_default, tally.failed_at_loose);
@@ -132,6 +154,7 @@ class Selftest {
   Palette palette_ = output_palette();
   Tally faulty_;
   Tally honest_;
+  Tally cheats_;
   int mistakes_ = 0;
 };
 
@@ -142,9 +165,11 @@ int run_selftest(const SelftestArguments& arguments) {
     if (arguments.kernels.empty() && arguments.only != (kernel.kind ? "honest" : "faulty")) kernels.push_back(&kernel);
   }
   if (!arguments.lists) return Selftest(arguments).run(kernels);
-  for (const Kernel* kernel : kernels)
-    print_out(
-        fmt::format("{:<26}{:<18}{}\n", kernel->name, kernel->kind ? name_of(*kernel->kind) : "honest", kernel->about));
+  for (const Kernel* kernel : kernels) {
+    const std::string_view kind = kernel->kind ? name_of(*kernel->kind) : "honest";
+    print_out(fmt::format("{:<26}{:<18}{}\n", kernel->name, kernel->timed_kind.empty() ? kind : kernel->timed_kind,
+                          kernel->about));
+  }
   return exit_held;
 }
 

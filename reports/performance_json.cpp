@@ -122,7 +122,7 @@ std::string performance_report_json(const PerformanceReport& report) {
   for (const TimingStatus status : all_of_enum<TimingStatus>())
     summary[std::string(name_of(status))] = status_count(report, status);
   summary.update(verdict_counts_to_json(report.comparisons));
-  summary["regressions"] = regression_count(report.comparisons);
+  summary["regressions"] = regression_count(report.comparisons, lost_cases(report));
   if (!report.environment.description.stand_in) summary["seconds"] = report.seconds;
   object["summary"] = std::move(summary);
   object["results"] = Json::array();

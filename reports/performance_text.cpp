@@ -158,6 +158,7 @@ std::string bench_verdict_text(const PerformanceReport& report, Palette palette)
   std::string text = fmt::format("{} timed", status_count(report, TimingStatus::timed));
   if (!report.environment.description.stand_in) text += fmt::format(" in {:.1f} s", report.seconds);
   if (const int64_t failed = failure_count(report); failed > 0) text += fmt::format(", {} failed", failed);
+  if (const int64_t lost = std::ssize(lost_cases(report)); lost > 0) text += fmt::format(", {} now unsupported", lost);
   if (is_gate(report))
     text += "; " + (report.comparisons.empty() ? "no case was timed on both sides"
                                                : verdict_counts_text(report.comparisons, report.settings.threshold));
@@ -185,6 +186,8 @@ std::string changes_text(const std::vector<Change>& changes, Palette palette) {
   return text.empty() ? text : "\n" + text;
 }
 
+std::string advice_line(const std::string& advice) { return advice.empty() ? "" : advice + "\n"; }
+
 }  // namespace
 
 std::string row_title(const Case& problem) {
@@ -192,8 +195,9 @@ std::string row_title(const Case& problem) {
 }
 
 std::string performance_report_text(const PerformanceReport& report, const std::string& path, Palette palette) {
-  return failures_text(report, palette) + times_text(report) + comparisons_text(report.comparisons, palette) + "\n" +
-         remarks_text(report) + fmt::format("report: {}\n", path) + bench_verdict_text(report, palette) + "\n";
+  return failures_text(report, palette) + times_text(report) + comparisons_text(report.comparisons, palette) +
+         changes_text(lost_cases(report), palette) + "\n" + remarks_text(report) + advice_line(noise_advice(report)) +
+         fmt::format("report: {}\n", path) + bench_verdict_text(report, palette) + "\n";
 }
 
 std::string comparison_report_text(const ComparisonReport& report, double threshold, Palette palette) {
@@ -202,7 +206,7 @@ std::string comparison_report_text(const ComparisonReport& report, double thresh
     text += fmt::format("{} {}\n", palette.notable("warning:"), on_one_line(warning));
   text += changes_text(report.changes, palette) + comparisons_text(report.comparisons, palette);
   const Conclusion conclusion = conclusion_of(report);
-  text += (text.empty() ? "" : "\n") + conclusion_text(conclusion, palette);
+  text += (text.empty() ? "" : "\n") + advice_line(noise_advice(report)) + conclusion_text(conclusion, palette);
   if (conclusion == Conclusion::nothing_judged) return text + "  the reports have no judged case in common\n";
   text += fmt::format("  {} compared, {}", report.compared,
                       counted(regression_count(report.comparisons, report.changes), "regression"));

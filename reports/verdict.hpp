@@ -29,6 +29,15 @@ bool fails_run(const PerformanceReport& report, const TimingResult& result);
 int64_t failure_count(const PerformanceReport& report);
 int64_t status_count(const PerformanceReport& report, TimingStatus status);
 bool is_gate(const PerformanceReport& report);
+/// Whether it is a new backend's refusal of a case that the old one of a gate was timed on, which is a regression.
+bool is_lost(const PerformanceReport& report, const TimingResult& fresh);
+std::vector<Change> lost_cases(const PerformanceReport& report);
+/// Those, or a comparison's.
+std::vector<Change> changes_of(const Report& report);
+
+/// What would help, if a regression has been neither shown nor ruled out for some case. Otherwise empty.
+std::string noise_advice(const PerformanceReport& report);
+std::string noise_advice(const ComparisonReport& report);
 
 int64_t verdict_count(const std::vector<SpeedComparison>& comparisons, SpeedVerdict verdict);
 /// Its name, but `too noisy to tell`.

@@ -46,6 +46,9 @@ struct Kernel {
   Algorithm declared;
   std::string_view domain;
   bool ignores_non_hermitian = false;
+
+  /// For a cheat, which only `bench` can catch: what that should call it, in place of `kind`.
+  std::string_view timed_kind;
 };
 
 /// The faulty ones first.
@@ -54,6 +57,7 @@ const std::vector<Kernel>& catalogue();
 /// Throws InputError.
 const Kernel& kernel_named(std::string_view name);
 
+std::vector<Kernel> cheats();
 std::vector<Kernel> conv_faults();
 std::vector<Kernel> engine_faults();
 std::vector<Kernel> fft_faults();

@@ -38,11 +38,12 @@ int64_t spanned_bytes(const Case& problem, Role role) {
 
 }  // namespace
 
-ArenaLayout::ArenaLayout(const Case& problem) {
+ArenaLayout::ArenaLayout(const Case& problem, const ByRole<int64_t>& shifts) {
   for (const Role role : roles_of(problem)) {
     Zone& zone = zones[role];
     zone.begin = is_in_place(problem) ? 0 : size;
-    zone.first_element = zone.begin + guard_bytes + problem.storage[role].offset * size_of(dtype_of(problem, role));
+    const int64_t base = zone.begin + guard_bytes + shifts[is_in_place(problem) ? Role::x : role];
+    zone.first_element = base + problem.storage[role].offset * size_of(dtype_of(problem, role));
     const int64_t end = zone.first_element + spanned_bytes(problem, role) + guard_bytes;
     size = zone.end = std::max(size, next_base(end));
   }
@@ -52,10 +53,13 @@ Arena::Arena() : file_(make_memory_file("kerncheck-arena")) {}
 
 void Arena::lay_out(const Case& problem) {
   problem_ = problem;
-  layout_.emplace(problem);
-  if (layout_->size <= std::ssize(mapping_.bytes())) return;
-  if (ftruncate(file_.get(), layout_->size) != 0) throw_errno("cannot grow shared memory");
-  mapping_ = Mapping(file_.get(), layout_->size);
+  grow_to(layout_.emplace(problem, shifts_).size);
+}
+
+void Arena::grow_to(int64_t size) {
+  if (size <= std::ssize(mapping_.bytes())) return;
+  if (ftruncate(file_.get(), size) != 0) throw_errno("cannot grow shared memory");
+  mapping_ = Mapping(file_.get(), size);
 }
 
 TensorView Arena::view(Role role, std::byte* base) const {

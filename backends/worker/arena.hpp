@@ -8,7 +8,8 @@ namespace kerncheck {
 
 /// Where a case's tensors lie in the arena: each between guard zones, at its offset from a 256-byte boundary.
 struct ArenaLayout {
-  explicit ArenaLayout(const Case& problem);
+  /// Each of `shifts`, a multiple of 256, lengthens the guard before a tensor.
+  explicit ArenaLayout(const Case& problem, const ByRole<int64_t>& shifts = {});
 
   /// In bytes from the start of the arena. A zone is a tensor with its guards; x and y share one when in place.
   struct Zone {
@@ -36,6 +37,14 @@ class Arena {
   /// Makes room for a case. The other functions then concern that case.
   void lay_out(const Case& problem);
   [[nodiscard]] const ArenaLayout& layout() const { return *layout_; }
+
+  /// For the cases that are laid out from now on.
+  void set_shifts(const ByRole<int64_t>& shifts) { shifts_ = shifts; }
+  [[nodiscard]] const ByRole<int64_t>& shifts() const { return shifts_; }
+  /// Makes the file at least so long. Views that were taken before may no longer hold.
+  void grow_to(int64_t size);
+  /// The whole file.
+  [[nodiscard]] std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
   /// Writes the operands, and poison everywhere else: in the guards, in stride gaps, and in an output with no values.
   void load(const Operands& operands);
@@ -69,6 +78,7 @@ class Arena {
   FileDescriptor file_;
   Mapping mapping_;
   Case problem_;
+  ByRole<int64_t> shifts_{};
   std::optional<ArenaLayout> layout_;
   std::vector<std::byte> before_;
 };

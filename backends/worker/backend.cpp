@@ -22,8 +22,8 @@ constexpr Seconds time_to_compile{120};
 /// Past this many multiply-adds, a case's timeout grows with their square root: large cases run more efficiently.
 constexpr double small_case_operations = 1e5;
 
-Json tensor_table(const Case& problem) {
-  const ArenaLayout layout(problem);
+Json tensor_table(const Case& problem, const ByRole<int64_t>& shifts) {
+  const ArenaLayout layout(problem, shifts);
   Json tensors;
   for (const Role role : roles_of(problem)) {
     Json& tensor = tensors[std::string(name_of(role))];
@@ -173,7 +173,7 @@ Reply Backend::call_on_case(std::string_view name, const Case& problem, std::str
   }
   Json request{{"call", name}, {"algorithm", algorithm}};
   request["case"] = case_to_json(problem);
-  request["tensors"] = tensor_table(problem);
+  request["tensors"] = tensor_table(problem, arena_.shifts());
   request.update(tensor_names(problem.op));
   if (name == "prepare") request["arena_bytes"] = arena_.layout().size;
   const auto start = std::chrono::steady_clock::now();
@@ -230,10 +230,21 @@ Reply Backend::run(int rivals) {
   return reply;
 }
 
-Reply Backend::time(const TimingOrder& order) {
-  // Many iterations are only asked of a kernel that has been seen to be quick.
-  const Reply reply = call(timing_order_to_json(order), 2 * timeout_ * case_weight_ + compile_allowance_);
-  return reply.status == CallStatus::ok && !reply.seconds ? Reply{CallStatus::unsupported, "it gave no time"} : reply;
+Reply Backend::sample(const TimingOrder& order) {
+  // More calls than these are only asked of a kernel that has been seen to be quick.
+  const auto slow_calls = static_cast<double>(std::min<size_t>(order.calls.size(), 3));
+  Json answer;
+  Reply reply =
+      call(timing_order_to_json(order), (1 + slow_calls) * timeout_ * case_weight_ + compile_allowance_, &answer);
+  if (reply.status != CallStatus::ok) return reply;
+  if (find_key(answer, "call_seconds") == nullptr) return {CallStatus::unsupported, "it gave no times"};
+  try {
+    reply.timed = timed_calls_from_json(answer, order.calls.size());
+  } catch (const InputError& error) {
+    end_worker();
+    return {CallStatus::crash, fmt::format("the worker broke the protocol: {}", error.what())};
+  }
+  return reply;
 }
 
 void Backend::pause() {

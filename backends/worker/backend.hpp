@@ -26,8 +26,10 @@ struct Reply {
   bool workspace_overrun = false;
   int64_t rivals = 0;
   std::optional<double> copy_seconds;
-  /// From run and time: inside the kernel, by the worker's clock.
+  /// Inside the kernel, by the worker's clock.
   std::optional<double> seconds;
+  /// From sample.
+  TimedCalls timed;
 };
 
 /// The harness's handle on a backend: the five calls, made on a worker that is replaced whenever it is lost.
@@ -50,8 +52,8 @@ class Backend {
   Reply prepare(const Case& problem, std::string_view algorithm);
   /// Meanwhile `rivals` other threads run the same case, on tensors and plans of their own.
   Reply run(int rivals = 0);
-  /// Unsupported if the worker has no clock.
-  Reply time(const TimingOrder& order);
+  /// Unsupported if the worker lacks the call.
+  Reply sample(const TimingOrder& order);
   Reply release();
 
   /// Keeps the worker off the processors until its next call.

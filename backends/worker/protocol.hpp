@@ -14,6 +14,8 @@ constexpr int worker_socket_descriptor = 3;
 constexpr int worker_arena_descriptor = 4;
 /// If it is 1 in a worker's environment, each tensor on a device and the workspace end where an allocation does.
 constexpr const char* exact_allocations_variable = "KERNCHECK_EXACT_ALLOCATIONS";
+/// It is set for a worker that is timed, which then scatters its heap. Its length is random, and so moves the stack.
+constexpr const char* scatter_variable = "KERNCHECK_SCATTER";
 
 /// A worker answers with one of the first four, which are in the order of kerncheck_status. The harness adds the rest.
 enum class CallStatus { ok, unsupported, error, unavailable, crash, timeout };

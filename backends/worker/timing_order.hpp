@@ -6,24 +6,44 @@
 
 namespace kerncheck {
 
-/// A `time` request. docs/worker-protocol.md says what each part is for. Places are in bytes from the arena's start.
-struct TimingOrder {
-  int64_t iterations = 1;
-  bool reload = false;
-  std::vector<int64_t> stamps;
-  int64_t restore_offset = 0;
-  int64_t restore_bytes = 0;
-  int64_t evict_bytes = 0;
+/// Some bytes of the arena.
+struct Extent {
+  int64_t begin = 0;
+  int64_t end = 0;
 
-  /// What the call with this number XORs into stamp `index`. The odd factor makes all four bytes change, and none
-  /// repeat.
-  static std::byte stamp_of(uint64_t call, size_t index) {
-    return static_cast<std::byte>(call * 0x9E3779B1U >> (8 * (index % 4)));
-  }
+  [[nodiscard]] int64_t size() const { return end - begin; }
+};
+
+/// A `sample` request. docs/worker-protocol.md says what each part is for. Places are in bytes from the arena's start.
+struct TimingOrder {
+  struct Call {
+    /// The place of a copy of the arena that holds the call's inputs.
+    int64_t frame = 0;
+    /// The place of the output that they gave before.
+    int64_t expected = 0;
+  };
+
+  int64_t file_bytes = 0;
+  bool reload = false;
+  std::vector<Extent> inputs;
+  Extent output;
+  std::vector<Call> calls;
+  /// The place for the outputs that are not as expected, one after the other.
+  int64_t kept = 0;
+  int64_t evict_bytes = 0;
+};
+
+/// The answer to it.
+struct TimedCalls {
+  std::vector<double> seconds;
+  /// The calls whose outputs were kept.
+  std::vector<size_t> differing;
 };
 
 Json timing_order_to_json(const TimingOrder& order);
-/// Throws InputError if it reaches outside the arena.
-TimingOrder timing_order_from_json(const Json& request, int64_t arena_bytes);
+/// Throws InputError if it reaches outside the arena, or the file that starts with it.
+TimingOrder timing_order_from_json(const Json& request, int64_t arena_bytes, int64_t file_bytes);
+/// Throws InputError unless it answers for so many calls.
+TimedCalls timed_calls_from_json(const Json& answer, size_t calls);
 
 }  // namespace kerncheck

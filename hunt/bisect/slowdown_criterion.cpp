@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "backends/worker/locate.hpp"
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "ops/case_json.hpp"
 #include "reports/atomic_file.hpp"
 #include "reports/performance_json.hpp"
@@ -46,6 +48,10 @@ std::string untimed_reason(const PerformanceReport& report) {
   return "nothing was timed";
 }
 
+std::string refusal_remark(const Change& lost) {
+  return "it refuses the case: " + lost.message.substr(0, lost.message.find('\n'));
+}
+
 class SlowdownCriterion : public Criterion {
  public:
   SlowdownCriterion(Subject subject, SlowdownSearch search)
@@ -69,19 +75,10 @@ class SlowdownCriterion : public Criterion {
       throw InputError(fmt::format("the two ends cannot be timed: {}", error.what()));
     }
     report_ = bad.file("-bench.json");
-    const SpeedComparison& worst = worst_regression(report, bad);
-    const TimeRatio ratio(worst);
-    // Halfway, in ratio: a lesser slowdown on the way is not the one that is looked for.
-    dividing_ratio_ = std::max(1 + report.settings.threshold, std::sqrt(ratio.estimate));
-    if (subject_.algorithm == "all") subject_.algorithm = worst.algorithm;
-    suite_ = bad.file("-slow-case.jsonl");
-    write_atomically(suite_, to_text(case_to_json(worst.problem)) + "\n");
-    explanation_ = fmt::format(
-        "SLOWER  {}\n  time    {:.3g} ms at --good, {:.3g} ms at --bad\n  ratio   {}\n  bad     is over {:.3g} times\n"
-        "  case    {}\n",
-        case_title(worst.problem), 1e3 * worst.against_seconds, 1e3 * worst.seconds, ratio.text(), dividing_ratio_,
-        suite_.string());
-    ends.tell({bad.commit, {CommitVerdict::bad, ratio.text()}});
+    const std::string seen = regression_count(report.comparisons) == 0 && !lost_cases(report).empty()
+                                 ? follow_refusal(report, bad)
+                                 : follow_slowdown(report, bad);
+    ends.tell({bad.commit, {CommitVerdict::bad, seen}});
     ends.tell({good.commit, {CommitVerdict::good, "kept, to time the others against"}});
   }
 
@@ -92,7 +89,10 @@ class SlowdownCriterion : public Criterion {
       const PerformanceReport report = timed(
           build,
           {"--suite=" + suite_.string(), fmt::format("--threshold={:f}%", 100 * std::min(1.0, dividing_ratio_ - 1))});
+      if (const std::vector<Change> lost = lost_cases(report); !lost.empty())
+        return {CommitVerdict::bad, refusal_remark(lost.front())};
       if (report.comparisons.empty()) return {CommitVerdict::skip, "it was not timed: " + untimed_reason(report)};
+      if (follows_refusal_) return {CommitVerdict::good, "it runs the case"};
       const TimeRatio ratio(report.comparisons.front());
       if (ratio.low > dividing_ratio_) return {CommitVerdict::bad, ratio.text()};
       if (ratio.high < dividing_ratio_) return {CommitVerdict::good, ratio.text()};
@@ -102,8 +102,41 @@ class SlowdownCriterion : public Criterion {
   }
 
  private:
+  /// Each chooses the case to follow, and gives what was seen of it at the bad end.
+  std::string follow_refusal(const PerformanceReport& report, const Build& bad) {
+    const Change lost = lost_cases(report).front();
+    const auto refused =
+        std::ranges::find_if(report.results, [&](const TimingResult& result) { return is_lost(report, result); });
+    follows_refusal_ = true;
+    keep_case(refused->problem, bad);
+    explanation_ = fmt::format("NOW UNSUPPORTED  {}\n  what    {}\n  case    {}\n", case_title(refused->problem),
+                               on_one_line(lost.message), suite_.string());
+    return refusal_remark(lost);
+  }
+
+  std::string follow_slowdown(const PerformanceReport& report, const Build& bad) {
+    const SpeedComparison& worst = worst_regression(report, bad);
+    const TimeRatio ratio(worst);
+    // Halfway, in ratio: a lesser slowdown on the way is not the one that is looked for.
+    dividing_ratio_ = std::max(1 + report.settings.threshold, std::sqrt(ratio.estimate));
+    if (subject_.algorithm == "all") subject_.algorithm = worst.algorithm;
+    keep_case(worst.problem, bad);
+    explanation_ = fmt::format(
+        "SLOWER  {}\n  time    {:.3g} ms at --good, {:.3g} ms at --bad\n  ratio   {}\n  bad     is over {:.3g} times\n"
+        "  case    {}\n",
+        case_title(worst.problem), 1e3 * worst.against_seconds, 1e3 * worst.seconds, ratio.text(), dividing_ratio_,
+        suite_.string());
+    return ratio.text();
+  }
+
+  void keep_case(const Case& problem, const Build& bad) {
+    suite_ = bad.file("-slow-case.jsonl");
+    write_atomically(suite_, to_text(case_to_json(problem)) + "\n");
+  }
+
   static bool is_in_doubt(const PerformanceReport& report) {
-    return regression_count(report.comparisons) == 0 && verdict_count(report.comparisons, SpeedVerdict::too_noisy) != 0;
+    return regression_count(report.comparisons, lost_cases(report)) == 0 &&
+           verdict_count(report.comparisons, SpeedVerdict::too_noisy) != 0;
   }
 
   const SpeedComparison& worst_regression(const PerformanceReport& report, const Build& bad) const {
@@ -145,7 +178,14 @@ class SlowdownCriterion : public Criterion {
     arguments.insert(arguments.end(), search_.timing_arguments.begin(), search_.timing_arguments.end());
     for (const std::string& setting : subject_.environment)
       arguments.insert(arguments.end(), {"--backend-env=" + setting, "--against-env=" + setting});
-    run_kerncheck(build, subject_, std::move(arguments));
+    std::filesystem::remove(report);
+    try {
+      run_kerncheck(build, subject_, std::move(arguments));
+    } catch (const Untestable&) {
+      // A gate that is left in doubt exits as one that timed nothing does, but its intervals may be enough here.
+      if (!std::filesystem::exists(report) || noise_advice(read_stored_report(report).report.performance()).empty())
+        throw;
+    }
     return read_stored_report(report).report.performance();
   }
 
@@ -154,7 +194,9 @@ class SlowdownCriterion : public Criterion {
   std::string baseline_;
   std::filesystem::path suite_;
   std::filesystem::path report_;
-  double dividing_ratio_ = 1;
+  /// Whether the bad end refuses the case, so that any commit that runs it is good, at whatever speed.
+  bool follows_refusal_ = false;
+  double dividing_ratio_ = 2;
   std::string explanation_;
 };
 

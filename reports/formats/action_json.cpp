@@ -46,7 +46,7 @@ std::string action_json(const Report& report) {
     add_range(entries.back(), row.interval, 1e9);
   }
   if (report.kind() == ReportKind::comparison) {
-    add_count("regressions", regression_count(report.speed_comparisons(), report.comparison().changes));
+    add_count("regressions", regression_count(report.speed_comparisons(), changes_of(report)));
     for (const auto& row : named_comparisons(report)) {
       const SpeedRatio& ratio = row.ratio;
       entries.push_back(action_entry(row.benchmark, "new/old", ratio.estimate, std::string(name_of(ratio.verdict))));

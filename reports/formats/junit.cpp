@@ -99,14 +99,15 @@ void add_speed_tests(const Report& report, TestCases& tests) {
     const SpeedRatio& ratio = row.ratio;
     const std::string message =
         fmt::format("{}: {} against {}", name_of(ratio.verdict), change_text(ratio), row.against);
+    const bool is_undecided = ratio.verdict == SpeedVerdict::too_noisy;
     tests.push_back({"gate." + row.contender, row.title,
-                     result_of(ratio.is_regression, ratio.verdict != SpeedVerdict::too_noisy), message,
+                     is_undecided ? TestResult::error : result_of(ratio.is_regression, true), message,
                      two_columns({{"case", case_summary(row.problem)},
                                   {"verdict", message},
                                   {"old", duration_text(row.against_seconds)},
                                   {"new", duration_text(row.seconds)}})});
   }
-  for (const Change& row : report.comparison().changes) {
+  for (const Change& row : changes_of(report)) {
     tests.push_back({std::string(name_of(row.kind)), row.subject, result_of(row.is_regression, true), row.message,
                      two_columns({{"what", row.message}, {"replay", row.replay}})});
   }

@@ -73,7 +73,7 @@ Section findings_section(const Report& report, bool known) {
         two_columns(
             {{"kind", row.kind}, {"case", case_summary(row.problem)}, {"what", row.message}, {"replay", row.replay}})));
   }
-  for (const Change& row : report.comparison().changes) {
+  for (const Change& row : changes_of(report)) {
     if (known || !row.is_regression || row.replay.empty()) continue;
     section.items.push_back(
         code_block(code_span(row.subject), two_columns({{"what", row.message}, {"replay", row.replay}})));
@@ -117,7 +117,7 @@ Section comparisons_section(const Report& report, bool regressions) {
 
 Section changes_section(const Report& report, bool regressions) {
   Section section{regressions ? "Regressions" : "Other changes", table_head({"Change", "Of", "What"}, 3)};
-  for (const Change& row : report.comparison().changes) {
+  for (const Change& row : changes_of(report)) {
     if (row.is_regression == regressions)
       section.items.push_back(
           table_line({code_span(name_of(row.kind)), code_span(row.subject), code_span(row.message)}));

@@ -97,8 +97,8 @@ std::string counts_text(const Report& report) {
       any(status_count(run, TimingStatus::unsupported), "unsupported"),
       any(status_count(run, TimingStatus::failed) - failure_count(run), "failed on the old backend")};
   const std::vector<SpeedComparison>& comparisons = report.speed_comparisons();
-  if (is_comparison || !comparisons.empty())
-    phrases.push_back(problems(regression_count(comparisons, report.comparison().changes), "regression"));
+  if (is_comparison || is_gate(run))
+    phrases.push_back(problems(regression_count(comparisons, changes_of(report)), "regression"));
   for (const auto verdict : {SpeedVerdict::slower, SpeedVerdict::faster, SpeedVerdict::same, SpeedVerdict::too_noisy})
     phrases.push_back(any(verdict_count(comparisons, verdict), verdict_phrase(verdict)));
   return joined(phrases, ", ");
@@ -113,9 +113,8 @@ std::vector<std::string> caveats_of(const Report& report) {
     if (known.status() == EntryStatus::no_longer_fails)
       caveats.push_back("A known finding no longer fails: " + known.entry.finding.reason);
   }
-  const int64_t noisy = verdict_count(report.speed_comparisons(), SpeedVerdict::too_noisy);
-  if (noisy > 0 && noisy == std::ssize(report.speed_comparisons()))
-    caveats.emplace_back("Every comparison was too noisy to tell, so a slowdown may have gone unseen");
+  const std::string advice = noise_advice(report.performance()) + noise_advice(report.comparison());
+  if (!advice.empty()) caveats.push_back("Too noisy to tell, so " + advice);
   return caveats;
 }
 

@@ -86,7 +86,7 @@ Table comparison_table(const Report& report) {
 
 Table change_table(const Report& report) {
   Table table{{"change", "regression", "subject", "message", "replay"}};
-  for (const Change& row : report.comparison().changes)
+  for (const Change& row : changes_of(report))
     table.rows.push_back({name_cell(row.kind), row.is_regression, row.subject, row.message, row.replay});
   return table;
 }

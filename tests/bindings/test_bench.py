@@ -1,5 +1,6 @@
 """kerncheck.bench, and the clocks of the Python and Julia workers."""
 
+import itertools
 import json
 import subprocess
 from pathlib import Path
@@ -50,10 +51,42 @@ def test_each_worker_changes_the_inputs_and_restores_the_output(command, source)
     (result,) = json.loads(Path("kerncheck-out/bench.json").read_text())["results"]
     assert (result["timer"], result["workspace_bytes"]) == ("worker", 0)
     assert "copy_seconds" in result
-    # The last four calls are the check after timing.
-    (_, old), (x, _) = (calls := [line.split() for line in Path("calls").read_text().splitlines()])[-5], calls[-6]
-    assert calls[-6][1] == old
-    assert calls[-5][0] != x
+    # The last worker is only timed.
+    calls = [tuple(line.split()) for line in Path("calls").read_text().splitlines()][-9:]
+    assert all(before[0] != call[0] for before, call in itertools.pairwise(calls))
+    assert len(set(calls)) == len(dict(calls)) > 2
+
+
+PYTHON_CHEAT = """
+    calls = 0
+    def describe():
+        return {{"arrays": "{arrays}"}}
+    def run(case, tensors):
+        global calls
+        calls += 1
+        tensors["y"][...] = (calls != 6) * (tensors["x"] * tensors["w"] + case["beta"] * tensors["y"])
+"""
+JULIA_CHEAT = """
+    const calls = Ref(0)
+    run(case, (; x, w, y)) = y .= ((calls[] += 1) != 6) .* (x .* w .+ Float32(case.beta) .* y)
+"""
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        ("mine.py", PYTHON_CHEAT.format(arrays="numpy")),
+        ("mine.py", PYTHON_CHEAT.format(arrays="cupy")),
+        ("mine.jl", JULIA_CHEAT),
+    ],
+    ids=["numpy", "cupy", "julia"],
+)
+def test_each_worker_hands_over_one_wrong_timed_call(command, source):
+    environment = f"--backend-env=PYTHONPATH={Path(__file__).with_name('fake_cupy')}"
+    options = ["--suite", json.dumps(SCALE), "--backend", script_backend(*source), environment]
+    assert subprocess.run([command.prefix / "bin/kerncheck", "bench", *options], check=False).returncode == 1
+    (result,) = json.loads(Path("kerncheck-out/bench.json").read_text())["results"]
+    assert result["message"].endswith("in a timed call")
 
 
 def test_a_function_is_timed_against_another():

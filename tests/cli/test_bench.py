@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, ROOT, kerncheck, plugin, read_report, write_suite
+from conftest import COMMAND, ROOT, kerncheck, kernels, plugin, read_report, write_suite
 from timing import COPY, SHORTEST, bench, scripted
 
 SCALE = {"op": "conv_forward", "x_shape": [1, 1, 64], "w_shape": [1, 1, 1]}
@@ -39,7 +39,10 @@ def test_a_plugin_is_timed_with_all_its_figures(cache):
     ("shortcut", "kind", "replay"),
     [
         ("skips_an_element", "unwritten_output", "replay"),
-        ("tires", "unwritten_output", "bench"),
+        ("tires", "wrong_result", "bench"),
+        ("loses_an_element_once", "wrong_result", "bench"),
+        ("strays_once", "out_of_bounds", "bench"),
+        ("refuses_later", "error", "bench"),
         ("skips_a_finished_output", "wrong_result", "bench"),
         ("crashes_later", "crash", "bench"),
     ],
@@ -53,6 +56,21 @@ def test_a_kernel_that_cheats_gets_no_number(shortcut, kind, replay):
     _, *again = shlex.split(result["replay"])
     assert again[0] == replay
     kerncheck(*again, status=1)
+
+
+@pytest.mark.parametrize("cache", ["warm", "cold"])
+@pytest.mark.parametrize("cheat", ["idle_when_timed", "finishes_late"])
+def test_the_output_is_judged_as_it_is_when_the_clock_stops(cheat, cache):
+    _, report = bench(*kernels(cheat), *SHORTEST, "--cache", cache, suite=SCALE, status=1)
+    assert report["results"][0]["message"].endswith("in a timed call")
+
+
+@pytest.mark.parametrize("length", [64, 1 << 20])
+def test_outputs_may_differ_by_a_rounding_but_not_by_an_element(length):
+    case = SCALE | {"x_shape": [1, 1, length]}
+    bench(*plugin("shortcuts", SHORTCUT="wavers"), *SHORTEST, suite=case)
+    _, report = bench(*plugin("shortcuts", SHORTCUT="loses_an_element_once"), suite=case, status=1)
+    assert report["results"][0]["kind"] == "wrong_result"
 
 
 def test_a_kernel_that_is_far_quicker_on_inputs_that_repeat_gets_no_number():
@@ -76,15 +94,29 @@ def test_a_known_finding_gets_no_number_and_fails_nothing():
         assert [result["status"] for result in report["results"]] == ["timed", second]
 
 
-def test_timed_calls_never_see_the_same_inputs_and_always_the_same_old_output():
-    bench(*plugin("shortcuts", CALL_LOG="calls"), *SHORTEST, suite=SCALE | {"beta": 2})
-    calls = [line.split() for line in Path("calls").read_text().splitlines()]
-    assert len({process for process, _, _ in calls}) == 3
-    # The last worker only samples, and is then checked on one probe, twice, each time after a timed call.
-    timed = [call for call in calls if call[0] == calls[-1][0]][:-4]
-    assert len(timed) > 1
-    assert len({x for _, x, _ in timed}) == len(timed)
-    assert len({y for _, _, y in timed}) == 1
+def logged_calls(*options, suite=SCALE):
+    """For each worker, the words of each call's line."""
+    bench(*plugin("shortcuts", CALL_LOG="calls"), *options, suite=suite)
+    lines = [line.split() for line in Path("calls").read_text().splitlines()]
+    return [list(calls) for _, calls in itertools.groupby(lines, key=lambda words: words[0])]
+
+
+def test_each_timed_call_has_other_inputs_than_the_one_before_and_its_own_old_output():
+    # The last worker is only timed.
+    *_, calls = logged_calls(*SHORTEST, suite=SCALE | {"beta": 2})
+    assert all(before[1] != call[1] for before, call in itertools.pairwise(calls))
+    assert len({(x, y) for _, x, y, *_ in calls}) == len({x for _, x, *_ in calls}) > 2
+
+
+def test_workers_differ_in_where_tensors_and_scratch_lie():
+    # Three workers each, and the log grows.
+    for seed in range(4):
+        workers = logged_calls(*SHORTEST, "--seed", seed)
+    tensors, scratch = ({int(calls[0][column]) for calls in workers} for column in (3, 4))
+    assert len(tensors) > 4
+    assert {place % 256 for place in tensors} == {0}
+    assert len({place % 64 for place in scratch}) > 1
+    assert len({place // 64 for place in scratch}) > 3
 
 
 def test_a_worker_without_a_clock_is_timed_from_outside():
@@ -113,10 +145,10 @@ def test_the_gate_fails_only_over_its_threshold(ratio, options, verdict, status)
     assert comparison["backend"] != comparison["against"]
 
 
-def test_a_slowdown_within_the_noise_between_workers_is_no_alarm():
+def test_a_slowdown_within_the_noise_between_workers_is_neither_an_alarm_nor_a_pass():
     Path("factors").write_text("0.9 1.5 1.2")
     sides = (*scripted("backend", 1e-3, WORKER_FACTORS="factors"), *scripted("against", 1e-3))
-    text, report = bench(*sides, *SHORTEST)
+    text, report = bench(*sides, *SHORTEST, "--junit", "junit.xml", "--markdown", "summary.md", status=3)
     (comparison,) = report["comparisons"]
     assert comparison["verdict"] == "too_noisy"
     assert comparison["ratio"]["estimate"] > 1.15
@@ -124,6 +156,33 @@ def test_a_slowdown_within_the_noise_between_workers_is_no_alarm():
     assert "too noisy to tell" in text
     # Being in doubt, it got more workers than its time allowed.
     assert len(report["results"][0]["samples"]) == 6
+    assert text.splitlines()[-1].startswith("INCOMPLETE")
+    assert "raise --time-limit" in text
+    assert "raise --time-limit" in Path("summary.md").read_text()
+    assert '<error message="too_noisy' in Path("junit.xml").read_text()
+    assert "--baseline" in kerncheck("compare", "bench.json", "bench.json", status=3).stdout
+
+
+def test_a_gate_measures_on_until_a_regression_is_ruled_out():
+    Path("factors").write_text("1.02 1.06")
+    sides = (*scripted("backend", 1e-3, WORKER_FACTORS="factors"), *scripted("against", 1e-3))
+    # Six workers are precise enough, but leave 6% within the interval.
+    bench(*sides, *SHORTEST, status=3)
+    _, report = bench(*sides, "--time-limit", "1h")
+    assert report["comparisons"][0]["ratio"]["high"] <= 1.05
+
+
+def test_a_case_that_only_the_old_backend_runs_is_a_regression():
+    suite = write_suite([COPY, COPY | {"shape": [2, 3]}])
+    narrow = {"NARROWER": ", rank=1"}
+    outputs = ("--junit", "junit.xml", "--markdown", "summary.md", *SHORTEST)
+    text, report = bench(*scripted("backend", 1, **narrow), *scripted("against", 1), *outputs, suite=suite, status=1)
+    assert report["summary"]["regressions"] == 1
+    assert "1 now unsupported" in text.splitlines()[-1]
+    assert 'failures="1"' in Path("junit.xml").read_text()
+    assert "became_unsupported" in Path("summary.md").read_text()
+    bench(*scripted("backend", 1), *scripted("against", 1, **narrow), *SHORTEST, suite=suite)
+    bench(*scripted("backend", 1, **narrow), *scripted("against", 1, **narrow), *SHORTEST, suite=suite)
 
 
 def test_sampling_goes_on_until_the_estimate_is_stable():
@@ -186,6 +245,12 @@ def test_a_run_that_times_nothing_does_not_pass():
     bench(*plugin("shortcuts"), status=3)
     bench(*plugin("shortcuts"), "--max-memory", "1K", suite=SCALE, status=3)
     assert "no case" in kerncheck("bench", "--suite", "fft", "--op", "conv_forward", status=3).stderr
+
+
+def test_a_case_that_does_not_fit_is_left_out_only_on_request():
+    suite = write_suite([COPY, COPY | {"shape": [1 << 18, 1 << 18]}])
+    assert "did not fit" in bench(*scripted("backend", 1), *SHORTEST, suite=suite, status=3)[0]
+    bench(*scripted("backend", 1), *SHORTEST, "--max-memory", "1G", suite=suite)
 
 
 def test_an_interrupted_run_keeps_what_was_verified():

@@ -241,6 +241,14 @@ def test_a_slowdown_is_told_from_a_lesser_one_and_from_a_wrong_kernel():
     assert "100 times the good end's time" in result["printed"]
 
 
+def test_a_commit_that_refuses_the_timed_case_is_bad():
+    refusing = "0.001 NARROWER=,rank=2"
+    commits = timed_history(0.001, 0.002, refusing, refusing)
+    result = bisect(commits[0], "HEAD", *TIMED, json.dumps(COPY))
+    assert result["commit"] == commits[2]
+    assert "NOW UNSUPPORTED" in result["printed"]
+
+
 def test_the_end_of_a_slowdown_is_found_and_no_slowdown_is_refused():
     commits = timed_history(0.1, 0.001, 0.001)
     assert bisect("HEAD", commits[0], *TIMED, json.dumps(COPY))["commit"] == commits[1]

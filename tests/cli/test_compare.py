@@ -96,9 +96,10 @@ def test_cases_that_became_unsupported_fail(is_suite):
 
 
 def test_released_reports_still_open():
-    for name in ("accuracy-report-1.json", "performance-report-1.json"):
+    # The times in this one are too noisy to rule out a regression.
+    for name, status in (("accuracy-report-1.json", 0), ("performance-report-1.json", 3)):
         path = DATA / "released" / name
-        assert compare(old=path, new=path)[1]["summary"]["compared"] > 0
+        assert compare(old=path, new=path, status=status)[1]["summary"]["compared"] > 0
 
 
 @pytest.mark.parametrize(

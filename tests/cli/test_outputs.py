@@ -134,7 +134,7 @@ def test_the_gate_in_each_format():
     assert {test: result for test, result in results.items() if result != "passed"} == {
         ("bench.new", "d/fft_c2c"): "failure",
         ("bench.old", "d/fft_c2c"): "skipped",
-        ("gate.new", "b/fft_c2c"): "skipped",
+        ("gate.new", "b/fft_c2c"): "error",
         ("gate.new", "c/fft_c2c"): "failure",
     }
     markdown = convert(samples.gate(), "--markdown")
@@ -159,6 +159,10 @@ def test_bench_and_compare_write_the_formats_too():
     *repetitions, median = json.loads(Path("benchmark.json").read_text())["benchmarks"]
     assert (len(repetitions), median["name"]) == (sum(map(len, result["samples"])), "a/conv_backward_data_median")
 
+    # Real samples might be too noisy to tell.
+    steady = json.loads(Path("times.json").read_text())
+    steady["results"][0]["samples"] = [[1e-6]] * 3
+    Path("times.json").write_text(json.dumps(steady))
     kerncheck("compare", "times.json", "times.json", "--junit", "same.xml")
     assert list(junit_results(Path("same.xml").read_text())) == [("gate.reference", "a/conv_backward_data")]
     assert (
@@ -182,9 +186,8 @@ def test_comparisons_in_each_format():
     assert "the devices differ" in convert(changes, "--markdown")
     times = samples.comparison([samples.compared(0, "a", "faster", 0.5)])
     assert convert(times, "--markdown").startswith("## ✅")
-    assert "Every comparison was too noisy" not in convert(samples.gate(), "--markdown")
     noisy = samples.comparison([samples.compared(0, "a", "too_noisy", 1)])
-    assert "Every comparison was too noisy" in convert(noisy, "--markdown")
+    assert "neither shown nor ruled out in 1 comparison" in convert(noisy, "--markdown")
     assert [row["ratio"] for row in csv_rows(convert(times, "--csv"))] == ["0.5"]
     entries = json.loads(convert(times, "--action-json"))
     assert {entry["name"]: entry["value"] for entry in entries} == {"regressions": 0, "a/fft_c2c": 0.5}

@@ -82,7 +82,8 @@ def test_a_gate_converts_and_compares():
     assert [float(row["ratio"]) for row in rows if row["ratio"]] == [
         c["ratio"]["estimate"] for c in report["comparisons"]
     ]
-    kerncheck("compare", gate, gate, "--json", "same.json")
+    # Its times are too noisy to rule out a regression.
+    kerncheck("compare", gate, gate, "--json", "same.json", status=3)
     assert read_report("same.json")["summary"]["compared"] == len(report["comparisons"]) == 2
 
 

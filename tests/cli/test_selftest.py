@@ -12,6 +12,7 @@ def test_every_fault_is_found_and_no_honest_kernel_is_blamed():
     assert found == faults >= 40
     assert honest >= 8
     assert blamed == 0
+    assert "cheats caught in 4 timed kernels: kerncheck 4" in printed
 
 
 def test_the_usual_method_is_shown_beside_it():

@@ -60,6 +60,15 @@ TEST(GateStatistics, OneWildWorkerHidesNothing) {
   EXPECT_TRUE(judge_ratio(estimate_ratio(fresh, Samples(10, {1.0})), 1, 0.05).is_regression);
 }
 
+TEST(GateStatistics, AnIntervalThatReachesPastTheThresholdDecidesNothing) {
+  const auto verdict_at = [](double ratio) {
+    return judge_ratio({.value = std::log(ratio), .standard_error = 0.01, .degrees = 50}, 1, 0.05).verdict;
+  };
+  EXPECT_EQ(verdict_at(1.025), SpeedVerdict::slower);
+  EXPECT_EQ(verdict_at(1.04), SpeedVerdict::too_noisy);
+  EXPECT_EQ(verdict_at(1.06), SpeedVerdict::slower);
+}
+
 TEST(GateStatistics, OneWorkerProvesNothing) {
   const SpeedRatio ratio = judge_ratio(estimate_ratio({{2.0}}, {{1.0}}), 1, 0.05);
   EXPECT_EQ(ratio.verdict, SpeedVerdict::too_noisy);

@@ -55,9 +55,9 @@ bool is_told_to_allocate_exactly() {
 }
 
 /// One for each tensor, from the boundary before it so that its alignment stays. An in-place transform's two share one.
-std::vector<CallMemory::Extent> exact_extents(std::vector<CallMemory::Extent> tensors) {
-  std::ranges::sort(tensors, {}, &CallMemory::Extent::begin);
-  std::vector<CallMemory::Extent> extents;
+std::vector<Extent> exact_extents(std::vector<Extent> tensors) {
+  std::ranges::sort(tensors, {}, &Extent::begin);
+  std::vector<Extent> extents;
   for (const auto& [begin, end] : tensors) {
     const int64_t base = begin - begin % base_alignment;
     if (extents.empty() || base > extents.back().end) extents.push_back({base, end});
@@ -156,38 +156,49 @@ bool CallMemory::is_usable() {
   }
 }
 
-double CallMemory::time_calls(const TimingOrder& order, const std::function<bool()>& call) {
-  if (order.reload) before_run();
-  Extent restored{order.restore_offset, order.restore_offset + order.restore_bytes};
-  // The order includes the output's guards, which an exact allocation lacks.
-  for (const auto& [extent, copy] : mirrors_) {
-    if (extent.begin < restored.end && restored.begin < extent.end)
-      restored = {std::max(restored.begin, extent.begin), std::min(restored.end, extent.end)};
-  }
-  const std::byte* old = arena_.data() + restored.begin;
-  if (!mirrors_arena_) {
-    old_output_.assign(old, old + order.restore_bytes);
-    old = old_output_.data();
-  }
-  std::vector<std::byte> unstamped(order.stamps.size());
-  std::ranges::transform(order.stamps, unstamped.begin(), [&](int64_t place) { return arena_[place]; });
-  const auto stamp = [&](uint64_t number) {
-    for (size_t i = 0; i < unstamped.size(); ++i)
-      device_->fill(address_of({order.stamps[i], order.stamps[i] + 1}), unstamped[i] ^ TimingOrder::stamp_of(number, i),
-                    1);
+void CallMemory::load_inputs(const TimingOrder& order, const std::byte* frame) {
+  for (const Extent input : order.inputs) device_->upload(address_of(input), frame + input.begin, input.size());
+  if (mirrors_arena_ || order.inputs.empty()) return;
+  // The copies have pushed some of the tensors out of the nearest caches.
+  const auto touch = [&](Extent tensor) {
+    constexpr int64_t line_bytes = 64;
+    const volatile std::byte* bytes = arena_.data();
+    for (int64_t at = tensor.begin; at < tensor.end; at += line_bytes)
+      [[maybe_unused]] const std::byte read = bytes[at];
   };
+  touch(order.output);
+  std::ranges::for_each(order.inputs, touch);
+}
 
-  double seconds = 0;
-  for (int64_t i = 0; i < order.iterations; ++i) {
-    stamp(++timed_calls_);
+void CallMemory::copy_output(Extent output, std::byte* copy) {
+  if (output.size() == 0) return;
+  // The end comes first, or a thread that is still writing could stay ahead of the copy.
+  constexpr int64_t end_bytes = 1024;
+  const int64_t rest = std::max<int64_t>(0, output.size() - end_bytes);
+  device_->download(copy + rest, address_of(output) + rest, output.size() - rest);
+  if (rest > 0) device_->download(copy, address_of(output), rest);
+}
+
+TimedCalls CallMemory::time_calls(const TimingOrder& order, const std::function<bool()>& call) {
+  if (order.reload) before_run();
+  if (order.file_bytes > std::ssize(file_.bytes())) file_ = Mapping(worker_arena_descriptor, order.file_bytes);
+  std::byte* file = file_.bytes().data();
+  TimedCalls timed;
+  // So that the heap stays as the kernel left it.
+  timed.seconds.reserve(order.calls.size());
+  timed.differing.reserve(order.calls.size());
+  for (const auto& [frame, expected] : order.calls) {
+    std::byte* kept = file + order.kept + std::ssize(timed.differing) * order.output.size();
+    load_inputs(order, file + frame);
     if (order.evict_bytes > 0) device_->fill(reserve(evictor_, order.evict_bytes), std::byte{}, order.evict_bytes);
     device_->start_clock();
     if (!call()) break;
-    seconds += device_->seconds_on_clock();
-    if (order.restore_bytes > 0) device_->upload(address_of(restored), old, restored.end - restored.begin);
+    const double seconds = device_->seconds_on_clock();
+    copy_output(order.output, kept);
+    if (std::memcmp(kept, file + expected, order.output.size()) != 0) timed.differing.push_back(timed.seconds.size());
+    timed.seconds.push_back(seconds);
   }
-  stamp(0);
-  return seconds;
+  return timed;
 }
 
 }  // namespace kerncheck

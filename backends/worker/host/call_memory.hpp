@@ -19,15 +19,9 @@ class CallMemory {
   /// Throws BackendUnavailable if there is no such device.
   CallMemory(Memory kind, Tensors tensors);
 
-  /// The bytes of the arena from a tensor's first element to the end of its last.
-  struct Extent {
-    int64_t begin = 0;
-    int64_t end = 0;
-  };
-
   void map_arena(size_t size);
   [[nodiscard]] int64_t arena_bytes() const { return arena_bytes_; }
-  /// Where the plugin sees each of these tensors of the arena.
+  /// Where the plugin sees each of these tensors of the arena, which reach from the first element to the last.
   std::vector<std::byte*> place(const std::vector<Extent>& tensors);
   std::byte* reserve_workspace(size_t size);
   [[nodiscard]] void* stream() const { return device_->stream(); }
@@ -43,8 +37,8 @@ class CallMemory {
   /// False once an error, such as an illegal address, has spoiled the device for this process.
   [[nodiscard]] bool is_usable();
 
-  /// The seconds inside the order's calls. It stops at one that returns false.
-  double time_calls(const TimingOrder& order, const std::function<bool()>& call);
+  /// Makes the order's calls. It stops at one that returns false.
+  TimedCalls time_calls(const TimingOrder& order, const std::function<bool()>& call);
 
  private:
   struct Allocation {
@@ -56,12 +50,14 @@ class CallMemory {
     Extent extent;
     Allocation copy;
 
-    [[nodiscard]] size_t size() const { return extent.end - extent.begin; }
+    [[nodiscard]] size_t size() const { return extent.size(); }
   };
 
   std::byte* reserve(Allocation& allocation, size_t size);
   /// Where the plugin sees these bytes of the arena.
   [[nodiscard]] std::byte* address_of(Extent bytes) const;
+  void load_inputs(const TimingOrder& order, const std::byte* frame);
+  void copy_output(Extent output, std::byte* copy);
 
   Tensors tensors_;
   bool mirrors_arena_;
@@ -77,9 +73,9 @@ class CallMemory {
   Allocation workspace_;
   size_t workspace_size_ = 0;
   double copy_seconds_ = 0;
-  std::vector<std::byte> old_output_;
+  /// The arena with the frames behind it.
+  Mapping file_;
   Allocation evictor_;
-  uint64_t timed_calls_ = 0;
 };
 
 }  // namespace kerncheck

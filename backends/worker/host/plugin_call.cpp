@@ -55,7 +55,7 @@ PluginCall::PluginCall(const Json& request, CallMemory* memory, Memory kind)
 
   const ByRole<const DLTensor**> slots{{&call_.x, &call_.w, &call_.y, &call_.bias}};
   const std::vector<Role> roles = roles_of(problem);
-  std::vector<CallMemory::Extent> extents;
+  std::vector<Extent> extents;
   for (const Role role : roles) {
     const Json& entry = request.at("tensors").at(std::string(name_of(role)));
     const DType dtype = dtype_of(problem, role);

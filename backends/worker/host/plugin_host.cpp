@@ -90,11 +90,13 @@ std::string PluginHost::answer(const std::string& line) {
   try {
     const Json request = parse_json(line);
     const Json& name = required_key(request, "call");
-    const bool needs_plan = name == "run" || name == "time";
+    const bool needs_plan = name == "run" || name == "sample";
     if (callers_.empty() && (needs_plan || name == "supports" || name == "prepare")) {
       throw InputError("describe must come first");
     }
     if (needs_plan && !callers_.front().prepared) throw InputError("no case is prepared");
+    // A plugin may allocate in any of the calls that come before its plan runs.
+    if (!needs_plan) heap_.scatter();
     if (name == "describe") {
       status = describe(replies);
     } else if (name == "supports") {
@@ -106,8 +108,8 @@ std::string PluginHost::answer(const std::string& line) {
       status = prepare(callers_.front(), request, replies);
     } else if (name == "run") {
       status = run(request, replies);
-    } else if (name == "time") {
-      status = time(request, replies);
+    } else if (name == "sample") {
+      status = sample(request, replies);
     } else if (name == "release") {
       release();
     } else {
@@ -174,14 +176,17 @@ kerncheck_status PluginHost::run(const Json& request, Replies& replies) {
   return status;
 }
 
-kerncheck_status PluginHost::time(const Json& request, Replies& replies) {
+kerncheck_status PluginHost::sample(const Json& request, Replies& replies) {
   Caller& caller = callers_.front();
   const kerncheck_call& call = caller.prepared.value().get();
   kerncheck_status status = KERNCHECK_OK;
   const auto run_once = [&] { return (status = plugin_->run(&call, &replies)) == KERNCHECK_OK; };
-  const double seconds =
-      caller.memory.time_calls(timing_order_from_json(request, caller.memory.arena_bytes()), run_once);
-  replies.fields["seconds"] = seconds;
+  const TimedCalls timed = caller.memory.time_calls(
+      timing_order_from_json(request, caller.memory.arena_bytes(), arena_file_size()), run_once);
+  if (status != KERNCHECK_OK) return status;
+  if (!caller.memory.after_run()) replies.fields["workspace_overrun"] = true;
+  replies.fields["call_seconds"] = timed.seconds;
+  replies.fields["differing"] = timed.differing;
   return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "backends/worker/host/call_memory.hpp"
 #include "backends/worker/host/plugin_call.hpp"
+#include "backends/worker/host/scattered_heap.hpp"
 
 namespace kerncheck {
 
@@ -32,7 +33,7 @@ class PluginHost {
   kerncheck_status describe(Replies& replies);
   kerncheck_status prepare(Caller& caller, const Json& request, Replies& replies);
   kerncheck_status run(const Json& request, Replies& replies);
-  kerncheck_status time(const Json& request, Replies& replies);
+  kerncheck_status sample(const Json& request, Replies& replies);
   kerncheck_status run_with_rivals(int64_t count, Replies& replies);
 
   void release(Caller& caller);
@@ -44,6 +45,7 @@ class PluginHost {
   /// The first works on the arena. The others are its rivals, on private copies.
   std::list<Caller> callers_;
   std::string prepare_request_;
+  ScatteredHeap heap_;
 };
 
 }  // namespace kerncheck

@@ -40,7 +40,7 @@ class Result(_Printed):
 
 
 class BenchResult(_Printed):
-    """True if cases were timed, and none was wrong or a regression. It prints as the command does."""
+    """True if cases were timed, and none was wrong, a regression or too noisy to tell. It prints as `bench` does."""
 
     @property
     def results(self) -> list[dict[str, Any]]:

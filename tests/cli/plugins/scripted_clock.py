@@ -3,7 +3,7 @@
 
 SECONDS_EACH has a time for each algorithm, as in "quick=1,slow=2". WORKER_FACTORS names a file of numbers: each worker
 that is timed takes the first, puts it last, and scales its times by it. REPEAT_FACTOR scales a call on inputs that
-repeat.
+it has seen. It lacks the `sample` call, and so is timed by its answers to `run`.
 """
 
 import json
@@ -14,6 +14,7 @@ import socket
 
 times = dict(pair.split("=") for pair in os.environ["SECONDS_EACH"].split(","))
 factor = None
+seen = set()
 
 
 def next_factor():
@@ -40,11 +41,12 @@ for line in channel.makefile("rb"):
         arena = mmap.mmap(4, request["arena_bytes"])
         x, y = request["tensors"]["x"], request["tensors"]["y"]
         seconds = float(times[request["algorithm"]])
-    elif request["call"] == "run" and "WRONG" not in os.environ:
-        arena.move(y["byte_offset"], x["byte_offset"], 8 * math.prod(x["shape"]))
-    elif request["call"] == "time":
+    elif request["call"] == "run":
+        size = 8 * math.prod(x["shape"])
+        inputs = arena[x["byte_offset"] : x["byte_offset"] + size]
+        if "WRONG" not in os.environ:
+            arena.move(y["byte_offset"], x["byte_offset"], size)
         factor = factor or next_factor()
-        answer["seconds"] = request["iterations"] * seconds * factor
-        if not request["stamps"]:
-            answer["seconds"] *= float(os.environ.get("REPEAT_FACTOR", "1"))
+        answer["seconds"] = seconds * factor * (float(os.environ.get("REPEAT_FACTOR", "1")) if inputs in seen else 1)
+        seen.add(inputs)
     channel.sendall(json.dumps(answer).encode() + b"\n")

@@ -1,13 +1,16 @@
 /* y = w * x + beta * y for one channel and one tap, with the way to look quick that SHORTCUT names.
- * With CALL_LOG, each call adds a line to that file: the process, and digests of x and of the old y. */
+ * With CALL_LOG, each call adds a line to that file: the process, digests of x and of the old y, and where in their
+ * pages x and some scratch memory lie. */
 #include <kerncheck/plugin.h>
 #include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static long calls_on_plan;
+static void* scratch;
 
 static int takes(const char* shortcut) { return getenv("SHORTCUT") && strcmp(getenv("SHORTCUT"), shortcut) == 0; }
 
@@ -27,12 +30,13 @@ static kerncheck_status prepare(const kerncheck_call* call, kerncheck_reply* rep
                                 size_t* workspace_bytes) {
   (void)call, (void)reply, (void)plan;
   calls_on_plan = 0;
+  free(scratch);
+  scratch = malloc(200);
   *workspace_bytes = 96;
   return KERNCHECK_OK;
 }
 
 static kerncheck_status run(const kerncheck_call* call, kerncheck_reply* reply) {
-  (void)reply;
   const int64_t count = call->x->shape[2];
   const float* x = call->x->data;
   const float w = *(const float*)call->w->data;
@@ -40,7 +44,8 @@ static kerncheck_status run(const kerncheck_call* call, kerncheck_reply* reply) 
   const float beta = takes("ignores_beta") ? 0 : (float)call->conv->beta[0];
   FILE* log = getenv("CALL_LOG") ? fopen(getenv("CALL_LOG"), "a") : NULL;
   if (log) {
-    fprintf(log, "%d %lx %lx\n", getpid(), digest(x, count), digest(y, count));
+    fprintf(log, "%d %lx %lx %d %d\n", getpid(), digest(x, count), digest(y, count), (int)((uintptr_t)x % 4096),
+            (int)((uintptr_t)scratch % 4096));
     fclose(log);
   }
   ++calls_on_plan;
@@ -48,6 +53,10 @@ static kerncheck_status run(const kerncheck_call* call, kerncheck_reply* reply) 
   if (takes("crashes_later") && calls_on_plan > 6) abort();
   if (takes("skips_a_finished_output") && !isnan(y[0])) return KERNCHECK_OK;
   for (int64_t i = takes("skips_an_element"); i < count; ++i) y[i] = w * x[i] + (beta == 0 ? 0 : beta * y[i]);
+  if (takes("loses_an_element_once") && calls_on_plan == 7) y[count / 2 + 3] = 0;
+  if (takes("strays_once") && calls_on_plan == 7) y[count] = 0;
+  if (takes("wavers") && calls_on_plan % 3 == 0) y[0] *= 1 + 0x1p-23F;
+  if (takes("refuses_later") && calls_on_plan > 6) return reply->explain(reply, KERNCHECK_UNSUPPORTED, "tired");
   return KERNCHECK_OK;
 }
 

@@ -19,7 +19,10 @@ Base.@kwdef mutable struct Session
     case::Any = nothing
     tensors::Any = nothing
     plan::Any = nothing
-    timed_calls::Int = 0
+    "The arena with the frames behind it."
+    file::Vector{UInt8} = UInt8[]
+    touched::UInt8 = 0
+    heap_chunks::Vector{Ptr{Cvoid}} = Ptr{Cvoid}[]
 end
 
 # Base has a `run` too, and a package that the backend uses may export any of these names.
@@ -72,6 +75,7 @@ end
 
 function prepare!(session::Session, request::Object)
     session.case = admitted_case(session, request)
+    scatter_heap!(session.heap_chunks)
     size = request["arena_bytes"]::Int
     size > length(session.arena) && (session.arena = map_arena(ARENA_DESCRIPTOR, size))
     arena = mirrored(unsafe_wrap(Array, pointer(session.arena), size), session.cuda)
@@ -98,6 +102,18 @@ function add_workspace!(session::Session, size::Int)
 end
 
 upload!(session::Session) = session.cuda === nothing || foreach(block -> copyto!(block.seen, block.host), session.blocks)
+download!(session::Session) = session.cuda === nothing || foreach(block -> copyto!(block.host, block.seen), session.blocks)
+
+guarded_workspace(session::Session) = length(session.blocks) > 1 ? session.blocks[2].host : UInt8[]
+
+function poison_workspace!(session::Session)
+    fill!(guarded_workspace(session), GUARD)[session.workspace_range] .= POISON
+end
+
+function is_workspace_overrun(session::Session)
+    bytes, inside = guarded_workspace(session), session.workspace_range
+    return !all(==(GUARD), view(bytes, 1:first(inside)-1)) || !all(==(GUARD), view(bytes, last(inside)+1:length(bytes)))
+end
 
 "Gives the seconds inside the kernel."
 function call_kernel(session::Session)
@@ -107,16 +123,11 @@ function call_kernel(session::Session)
 end
 
 function run!(session::Session)
-    workspace = length(session.blocks) > 1 ? session.blocks[2].host : UInt8[]
-    fill!(workspace, GUARD)
-    workspace[session.workspace_range] .= POISON
+    poison_workspace!(session)
     copy_seconds = @elapsed upload!(session)
     seconds = call_kernel(session)
-    if session.cuda !== nothing
-        copy_seconds += @elapsed foreach(block -> copyto!(block.host, block.seen), session.blocks)
-    end
-    workspace[session.workspace_range] .= GUARD
-    return Object("workspace_overrun" => !all(==(GUARD), workspace), "seconds" => seconds, "copy_seconds" => copy_seconds)
+    copy_seconds += @elapsed download!(session)
+    return Object("workspace_overrun" => is_workspace_overrun(session), "seconds" => seconds, "copy_seconds" => copy_seconds)
 end
 
 function release!(session::Session)
@@ -131,7 +142,7 @@ function answer!(session::Session, request::Object)
     call == "supports" && return supports!(session, request)
     call == "prepare" && return prepare!(session, request)
     call == "run" && return run!(session)
-    call == "time" && return time!(session, request)
+    call == "sample" && return sample!(session, request)
     call == "release" && return release!(session)
     unsupported("the Julia worker has no call $call")
 end

@@ -81,9 +81,13 @@ class NumpyArrays:
         """What the backend gets for a view, in one call."""
         return view
 
-    def store(self, view: Any, result: Any) -> None:
+    def converted(self, result: Any) -> Any:
+        """An array that a kernel returned, as one of this library's."""
         only_dlpack = hasattr(result, "__dlpack__") and not hasattr(result, "__array__")
-        result = np.from_dlpack(result) if only_dlpack else np.asarray(result)
+        return np.from_dlpack(result) if only_dlpack else np.asarray(result)
+
+    def store(self, view: Any, result: Any) -> None:
+        result = self.converted(result)
         _check_result(view, result)
         view[...] = result
 
@@ -135,6 +139,9 @@ class TorchArrays(NumpyArrays):
     def present(self, view: Any) -> Any:
         # A new handle, so that requires_grad and .grad do not outlive a call.
         return view.detach()
+
+    def converted(self, result: Any) -> Any:
+        return result if isinstance(result, (np.ndarray, self._torch.Tensor)) else self._torch.from_dlpack(result)
 
     def store(self, view: Any, result: Any) -> None:
         if isinstance(result, np.ndarray):
@@ -214,9 +221,13 @@ class CupyArrays(NumpyArrays):
         strides = tuple(stride * dtype.itemsize for stride in place["strides"])
         return self._cupy.ndarray(tuple(place["shape"]), dtype, block.data + place["byte_offset"], strides)
 
+    def converted(self, result: Any) -> Any:
+        if isinstance(result, (np.ndarray, self._cupy.ndarray)):
+            return result
+        return self._cupy.from_dlpack(result) if hasattr(result, "__dlpack__") else self._cupy.asarray(result)
+
     def store(self, view: Any, result: Any) -> None:
-        is_foreign = hasattr(result, "__dlpack__") and not isinstance(result, (np.ndarray, self._cupy.ndarray))
-        result = self._cupy.from_dlpack(result) if is_foreign else self._cupy.asarray(result)
+        result = self._cupy.asarray(self.converted(result))
         _check_result(view, result)
         view[...] = result
 

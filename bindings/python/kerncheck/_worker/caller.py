@@ -1,7 +1,7 @@
 """One thread's tensors, workspace and plan."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,14 @@ import numpy as np
 from kerncheck._worker.arrays import Bytes, NumpyArrays, TensorPlace, allocates_exactly, spanned_bytes
 from kerncheck._worker.backend_file import BackendFile
 from kerncheck._worker.errors import UsageError
+from kerncheck._worker.heap import memcmp
 from kerncheck._worker.stopwatch import Stopwatch
 
 _ALIGNMENT = 256
 _GUARD_BYTES = 4096
 _GUARD = 0xA5
-_STAMP_FACTOR = 0x9E3779B1
+_LINE_BYTES = 64
+_END_BYTES = 1024
 _POISON = 0xFF  # Repeated, a NaN in every float type.
 
 
@@ -63,58 +65,49 @@ class Caller:
         self.workspace_bytes = 0
         if size := self._of_plan("workspace_bytes"):
             self._add_workspace(size)
-        self._timed_calls = 0
 
     def run(self) -> dict[str, Any]:
         """Gives the answer to `run`."""
-        if self._workspace is not None:
-            self._workspace[:] = _GUARD
-            self._workspace[self._guard_bytes :][: self.workspace_bytes] = _POISON
+        self._poison_workspace()
         start = time.perf_counter()
         self._upload()
-        tensors = self._tensors()
-        output = tensors[self._output]
-        result, seconds = self._call_kernel(tensors, self._arrays.stopwatch())
-        self._keep(result, output, tensors)
-        for host, block in self._blocks if self._arrays.on_device else []:
-            self._arrays.download(host, block)
+        seconds = self._call_kernel(self._arrays.stopwatch())
+        self._download()
         copy_seconds = max(0.0, time.perf_counter() - start - seconds)
-        is_overrun = self._workspace is not None and any(
-            (self._workspace[first:][: self._guard_bytes] != _GUARD).any()
-            for first in (0, self._guard_bytes + self.workspace_bytes)
-        )
-        return {"workspace_overrun": is_overrun, "seconds": seconds, "copy_seconds": copy_seconds}
+        return {"workspace_overrun": self._is_workspace_overrun(), "seconds": seconds, "copy_seconds": copy_seconds}
 
-    def time(self, order: Mapping[str, Any]) -> float:
-        """The seconds inside the calls of a `time` request. An output that is returned is not stored."""
+    def sample(self, order: Mapping[str, Any], file: Bytes) -> dict[str, Any]:
+        """Gives the answer to `sample`. `file` starts with the arena."""
         if order["reload"]:
+            self._poison_workspace()
             self._upload()
-        first, stop = order["restore_offset"], order["restore_offset"] + order["restore_bytes"]
-        # The order includes the output's guards, which an exact allocation lacks.
-        for stretch in self._stretches:
-            if stretch.start < stop and first < stretch.stop:
-                first, stop = max(first, stretch.start), min(stop, stretch.stop)
-        old = self._arena[first:stop]
-        old = self._arrays.block_for(old) if self._arrays.on_device else old.copy()
-        unstamped = [(self._seen_from(place), int(self._arena[place])) for place in order["stamps"]]
-
-        def stamp(number: int) -> None:
-            for index, (seen, byte) in enumerate(unstamped):
-                seen[0] = byte ^ (number * _STAMP_FACTOR >> 8 * (index % 4) & 0xFF)
-
+        inputs = [(extent["begin"], self._seen(extent)) for extent in order["inputs"]]
+        output = self._seen(order["output"])
+        size = len(output)
+        # The copies push some of the tensors out of the nearest caches, and reading these brings them back.
+        tensors = [output, *(seen for _, seen in inputs)] if inputs and not self._arrays.on_device else []
+        lines = [tensor[::_LINE_BYTES] for tensor in tensors if len(tensor) > 0]
+        # The end is copied first, or a thread that is still writing could stay ahead of the copy.
+        rest = max(0, size - _END_BYTES)
+        parts = [slice(start, stop) for start, stop in ((rest, size), (0, rest)) if start < stop]
+        copy_in: Callable[[Any, Bytes], None] = self._arrays.upload if self._arrays.on_device else np.copyto
+        copy_out: Callable[[Bytes, Any], None] = self._arrays.download if self._arrays.on_device else np.copyto
         stopwatch = self._arrays.stopwatch()
-        seconds = 0.0
-        for _ in range(order["iterations"]):
-            self._timed_calls += 1
-            stamp(self._timed_calls)
-            tensors = self._tensors()
-            if order["evict_bytes"]:
-                self._arrays.evict(order["evict_bytes"])
-            seconds += self._call_kernel(tensors, stopwatch)[1]
-            if first < stop:
-                self._seen_from(first)[: stop - first] = old
-        stamp(0)
-        return seconds
+        seconds: list[float] = []
+        differing: list[int] = []
+        for index, call in enumerate(order["calls"]):
+            for begin, seen in inputs:
+                copy_in(seen, file[call["frame"] + begin :][: len(seen)])
+            for line in lines:
+                line.max()
+            kept = file[order["kept"] + len(differing) * size :][:size]
+            seconds.append(self._call_kernel(stopwatch, order["evict_bytes"]))
+            for part in parts:
+                copy_out(kept[part], output[part])
+            if memcmp(kept.ctypes.data, file[call["expected"] :].ctypes.data, size) != 0:
+                differing.append(index)
+        self._download()
+        return {"workspace_overrun": self._is_workspace_overrun(), "call_seconds": seconds, "differing": differing}
 
     def release(self) -> None:
         self._backend.call("release", self._plan)
@@ -124,21 +117,46 @@ class Caller:
         index = next(index for index, stretch in enumerate(self._stretches) if place in stretch)
         return self._blocks[index], place - self._stretches[index].start
 
-    def _seen_from(self, place: int) -> Any:
-        """The bytes that the kernel sees, from a place in the arena on."""
-        (host, block), offset = self._find(place)
-        return (block if self._arrays.on_device else host)[offset:]
+    def _seen(self, extent: Mapping[str, int]) -> Any:
+        """What the kernel sees of these bytes of the arena."""
+        (host, block), offset = self._find(extent["begin"])
+        return (block if self._arrays.on_device else host)[offset:][: extent["end"] - extent["begin"]]
 
     def _upload(self) -> None:
         for host, block in self._blocks if self._arrays.on_device else []:
             self._arrays.upload(block, host)
 
-    def _call_kernel(self, tensors: dict[str, Any], stopwatch: Stopwatch) -> tuple[Any, float]:
+    def _download(self) -> None:
+        for host, block in self._blocks if self._arrays.on_device else []:
+            self._arrays.download(host, block)
+
+    def _poison_workspace(self) -> None:
+        if self._workspace is not None:
+            self._workspace[:] = _GUARD
+            self._workspace[self._guard_bytes :][: self.workspace_bytes] = _POISON
+
+    def _is_workspace_overrun(self) -> bool:
+        return self._workspace is not None and any(
+            (self._workspace[first:][: self._guard_bytes] != _GUARD).any()
+            for first in (0, self._guard_bytes + self.workspace_bytes)
+        )
+
+    def _call_kernel(self, stopwatch: Stopwatch, evict_bytes: int = 0) -> float:
+        """Leaves the output in its tensor, and gives the seconds until it had been computed."""
+        tensors = self._tensors()
+        output = tensors[self._output]
+        if evict_bytes:
+            self._arrays.evict(evict_bytes)
         stopwatch.start()
         result = self._backend.call("run", self._case, tensors, plan=self._plan, algorithm=self._algorithm)
         if hasattr(result, "block_until_ready"):  # JAX returns before it has computed.
             result.block_until_ready()
-        return result, stopwatch.stop()
+        elif hasattr(result, "shape") or hasattr(result, "__dlpack__"):
+            # A lazy array computes when it is converted.
+            result = self._arrays.converted(result)
+        seconds = stopwatch.stop()
+        self._keep(result, output, tensors)
+        return seconds
 
     def _keep(self, result: Any, output: Any, tensors: dict[str, Any]) -> None:
         if hasattr(result, "shape") or hasattr(result, "__dlpack__"):

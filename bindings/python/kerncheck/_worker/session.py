@@ -15,6 +15,7 @@ from kerncheck._worker.arrays import Bytes, NumpyArrays, array_library
 from kerncheck._worker.backend_file import BackendFile
 from kerncheck._worker.caller import Caller, aligned_zeros
 from kerncheck._worker.errors import UsageError
+from kerncheck._worker.heap import ScatteredHeap
 
 ARENA_DESCRIPTOR = 4
 
@@ -23,10 +24,14 @@ Message = dict[str, Any]
 
 class Session:
     def __init__(self, path: Path) -> None:
+        self._heap = ScatteredHeap()
+        self._heap.scatter()
         self._backend = BackendFile(path)
         self._arrays = NumpyArrays()
         self._dtypes: Message = {}
         self._arena: Bytes = np.zeros(0, np.uint8)
+        # The arena with the frames behind it.
+        self._file = self._arena
         self._prepare_request: Message = {}
         # The first works on the arena. The others are its rivals, on bytes of their own.
         self._callers: list[Caller] = []
@@ -41,8 +46,8 @@ class Session:
                 return self._prepare(request)
             case "run":
                 return self._run(request.get("rivals", 0))
-            case "time":
-                return {"seconds": self._callers[0].time(request)}
+            case "sample":
+                return self._sample(request)
             case "release":
                 return self._release()
             case other:
@@ -86,6 +91,7 @@ class Session:
 
     def _prepare(self, request: Message) -> Message:
         self._admit(request)
+        self._heap.scatter()
         size = request["arena_bytes"]
         if size > self._arena.size:
             self._arena = np.frombuffer(mmap.mmap(ARENA_DESCRIPTOR, size), np.uint8)
@@ -113,6 +119,11 @@ class Session:
             done.set()
             for thread in threads:
                 thread.join()
+
+    def _sample(self, request: Message) -> Message:
+        if request["file_bytes"] > self._file.size:
+            self._file = np.frombuffer(mmap.mmap(ARENA_DESCRIPTOR, request["file_bytes"]), np.uint8)
+        return self._callers[0].sample(request, self._file)
 
     def _release(self) -> Message:
         callers, self._callers = self._callers, []
