@@ -152,7 +152,7 @@ void AccuracyRun::add_options(CLI::App& command) {
   backend.add_options(command, "cuda where a GPU works, else cpu");
   command.add_option("--seed", seed, "A number, or random. It fixes the cases and their data. Default: 0")
       ->type_name("S");
-  command.add_option("--hazards", hazards, "Also check non_finite (NaN and Inf inputs) or concurrent (callers)")
+  command.add_option("--hazards", hazards, "Also check concurrent (callers). non_finite (NaN, Inf) is always on")
       ->type_name("H,...")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -197,6 +197,7 @@ int AccuracyRun::run(const TrialFile* file, const std::string& file_name) {
   environment.description = std::move(report.environment.description);
   report.environment = std::move(environment);
   for (const AccuracyReport& replay : replays) add_corpus_results(report, replay);
+  if (corpus) add_corpus_to_claim(report, *corpus);
   // A worker's time counts only once it has ended.
   workers.clear();
   record_usage(report);
@@ -224,8 +225,7 @@ int publish_accuracy_report(AccuracyReport& report, const std::string& json, con
     throw;
   }
   print_out(accuracy_report_text(report, path, output_palette()));
-  if (new_finding_count(report) > 0) return exit_finding;
-  return report.counts.judged() == 0 || report.lost_backend ? exit_nothing_judged : exit_held;
+  return exit_status_of(conclusion_of(report));
 }
 
 void refuse_to_overwrite(const std::string& json, const std::string& input) {

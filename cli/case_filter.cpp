@@ -65,6 +65,16 @@ TrialFile CaseFilter::read_suite(const std::string& name) const {
   return suite;
 }
 
+std::vector<std::string> CaseFilter::named(bool is_suite) const {
+  std::vector<std::string> texts = where_;
+  for (const std::string& op : ops_) texts.push_back("op=" + op);
+  const Rescaling given = rescaling();
+  if (given.layout) texts.push_back("layout=" + *given.layout);
+  if (given.dtype && !is_suite) texts.push_back("dtype=" + *given.dtype);
+  if (given.batch && !is_suite) texts.push_back(fmt::format("batch={}", *given.batch));
+  return texts;
+}
+
 Rescaling CaseFilter::rescaling() const {
   Rescaling rescaling{.batch = batch()};
   if (const auto chosen = dtype()) rescaling.dtype = name_of(*chosen);

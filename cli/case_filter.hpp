@@ -18,6 +18,8 @@ class CaseFilter {
   [[nodiscard]] Domain domain_to_draw_from() const;
   /// With --dtype, --batch and --layout given to each case.
   [[nodiscard]] TrialFile read_suite(const std::string& name) const;
+  /// The constraints that the options name, as they were written. A suite's cases all get --dtype and --batch.
+  [[nodiscard]] std::vector<std::string> named(bool is_suite) const;
   [[nodiscard]] Rescaling rescaling() const;
   [[nodiscard]] std::optional<int64_t> count() const;
   [[nodiscard]] std::optional<double> most_memory() const;

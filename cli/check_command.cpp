@@ -14,6 +14,7 @@ struct CheckArguments {
   std::optional<std::string> time;
   std::optional<std::string> suite;
   std::optional<std::string> jobs;
+  std::vector<std::string> required;
 };
 
 int run_check(CheckArguments& arguments) {
@@ -22,7 +23,10 @@ int run_check(CheckArguments& arguments) {
   options.where = arguments.suite ? filter.domain() : filter.domain_to_draw_from();
   std::tie(options.shard_index, options.shard_count) = filter.shard();
   arguments.run.rescaling = filter.rescaling();
+  options.named = filter.named(arguments.suite.has_value());
+  options.named.insert(options.named.end(), arguments.required.begin(), arguments.required.end());
   options.cases = filter.count();
+  options.needs_all_cases = options.cases && !arguments.time;
   options.most_memory = filter.most_memory();
   if (arguments.time) options.time = parse_duration("--time", *arguments.time);
   if (arguments.jobs) arguments.run.jobs = parse_whole_number("--jobs", *arguments.jobs, 1, 256);
@@ -42,6 +46,9 @@ void add_check_command(CLI::App& app, int& status) {
   arguments->run.add_options(command);
   arguments->filter.add_options(
       command, fmt::format("How many cases to judge. Default: {}, or all of a suite", default_case_count));
+  command.add_option("--require", arguments->required, "Values that must be judged, as in --where; it narrows nothing")
+      ->type_name("CONSTRAINTS")
+      ->allow_extra_args(false);
   command.add_option("--time", arguments->time, "Run for this long instead, as in 30s or 10m")->type_name("T");
   const std::vector<std::string> suites = built_in_suites();
   command

@@ -7,6 +7,7 @@
 #include "cli/report_outputs.hpp"
 #include "core/errors.hpp"
 #include "reports/atomic_file.hpp"
+#include "reports/claim_text.hpp"
 #include "reports/performance_json.hpp"
 #include "reports/performance_text.hpp"
 
@@ -52,6 +53,11 @@ int run_compare(const CompareArguments& arguments) {
   report.environment = fresh.report.environment();
   report.old_environment = old.report.environment();
   report.baseline = arguments.baseline;
+  report.claim = fresh.report.accuracy().claim;
+  // What the old run refused or skipped, the new one may have gained.
+  if (const auto& reason = old.report.stopped_because()) report.shortfalls.push_back("in the old run, " + *reason);
+  for (const std::string& shortfall : shortfalls_of(fresh.report))
+    report.shortfalls.push_back("in the new run, " + shortfall);
   report.warnings = compare_environments(old.report, fresh.report);
   if (arguments.baseline)
     print_out(fmt::format("new/old is the change in each time's ratio to that of {}\n", *arguments.baseline));

@@ -33,8 +33,7 @@ int merge_accuracy(const std::vector<StoredReport>& shards, const MergeArguments
   print_out(fmt::format("backend {}, seed {}, {}\n",
                         backend_text(whole.environment.backend, whole.environment.description), whole.environment.seed,
                         counted(std::ssize(shards), "shard")));
-  const int status = publish_accuracy_report(whole, arguments.json, arguments.outputs);
-  return status == exit_held && whole.was_interrupted ? exit_nothing_judged : status;
+  return publish_accuracy_report(whole, arguments.json, arguments.outputs);
 }
 
 /// In CI the shards' logs lie elsewhere, so this one has to say what failed the run.

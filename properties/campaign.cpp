@@ -18,16 +18,16 @@ Campaign::Campaign(Backend& backend, CampaignOptions options, CampaignObserver& 
       settings_{options_.algorithm, options_.hazards.contains(Hazard::concurrent)},
       known_(options_.known, backend.name(), backend.description()),
       groups_(known_, options_.adds_known),
-      triage_(groups_, avoided_, domain_, [this](Op op, FindingKind kind) { observer_.diagnosing(op, kind); }) {
+      triage_(groups_, avoided_, domain_, [this](Op op, FindingKind kind) { observer_.diagnosing(op, kind); }),
+      claim_(options_.named) {
   add_device(backend);
 }
 
 void Campaign::add_device(Backend& backend) {
-  devices_.emplace_back(backend,
-                        TrialRunnerOptions{options_.hazards.contains(Hazard::non_finite), options_.most_memory});
+  devices_.emplace_back(backend, TrialRunnerOptions{.non_finite = true, .most_memory = options_.most_memory});
 }
 
-AccuracyReport Campaign::run(const std::function<void()>& body) {
+AccuracyReport Campaign::run(Request request, const std::function<void()>& body) {
   start_ = std::chrono::steady_clock::now();
   report_.environment.description = backend_.description();
   const auto until_stopped = [&](const std::function<void()>& step) {
@@ -50,6 +50,7 @@ AccuracyReport Campaign::run(const std::function<void()>& body) {
     if (!options_.device_names.empty()) until_stopped([&] { name_device(group, provenance.device); });
   }
   sort_findings(report_);
+  report_.claim = claim_.result(request);
   report_.known_entries = known_.results();
   report_.seconds = Seconds(std::chrono::steady_clock::now() - start_).count();
   return std::move(report_);
@@ -65,7 +66,7 @@ void Campaign::name_device(const FaultGroup& group, std::string& name) {
 }
 
 AccuracyReport Campaign::run_generated() {
-  AccuracyReport report = run([&] {
+  AccuracyReport report = run(options_.needs_all_cases ? Request::count : Request::budget, [&] {
     const Description& description = backend_.description();
     GeneratedCases cases({options_.seed, domain_, description.compiles_on}, settings_, avoided_);
     if (!cases.can_draw()) {
@@ -78,17 +79,31 @@ AccuracyReport Campaign::run_generated() {
       return;
     }
     const bool is_one_algorithm = options_.algorithm != preferred_algorithm && options_.algorithm != every_algorithm;
-    if (!description.domain || is_one_algorithm) cases.learn(devices_.front());
+    std::vector<FailingTrial> losses;
+    if (!description.domain || is_one_algorithm) losses = cases.learn(devices_.front());
+    claim_.add_stalls(backend_.stalls());
     run_slots(cases, options_.cases.value_or(INT64_MAX), options_.jobs, false);
+    add_early_losses(losses, cases);
   });
   report.coverage = coverage_.result();
   return report;
 }
 
+void Campaign::add_early_losses(const std::vector<FailingTrial>& losses, const CaseSource& source) {
+  EarlierFailures none(source, {0, 0, 1}, [] { return true; });
+  for (const FailingTrial& loss : losses) {
+    const auto is_alike = [&](const FaultGroup& group) { return group.diagnosis.finding.kind == loss.kind(); };
+    // Every shard meets them, and would add to the count of a fault that another shard's cases show.
+    if (options_.shard_count > 1 && loss.kind() != FindingKind::timeout) continue;
+    if (std::ranges::none_of(groups_.groups(), is_alike)) triage_.add(devices_.front(), {loss}, none);
+  }
+}
+
 AccuracyReport Campaign::run_listed(const std::vector<LocatedTrial>& trials) {
-  return run([&] {
+  return run(Request::list, [&] {
     const ListedCases cases(trials, options_.where, settings_, options_.seed);
     const int64_t slots = std::min(cases.size(), options_.cases.value_or(INT64_MAX));
+    if (options_.shard_index == 0) claim_.leave_out(Omission::not_chosen, std::ssize(trials) - slots);
     if (!run_slots(cases, slots, 1, true) && !report_.stopped_because) report_.stopped_because = "the time ran out";
     report_.run_seconds = 0;
     for (TrialRunner& device : devices_) *report_.run_seconds += device.backend().time_running().count();
@@ -104,6 +119,7 @@ bool Campaign::run_slots(const CaseSource& source, int64_t slots, int64_t jobs, 
   int64_t empty_slots = 0;
   while (runner.next_slot() && goes_on(static_cast<double>(*runner.next_slot()) / static_cast<double>(slots))) {
     SlotRun run = runner.take();
+    claim_.add(run);
     SlotResult slot{std::move(run.refusals)};
     for (size_t i = 0; i < run.runs.size(); ++i)
       (i == 0 ? slot.results : slot.twin_results) = results_of(std::move(run.runs[i]), run.origin, runner, earlier);
@@ -116,6 +132,8 @@ bool Campaign::run_slots(const CaseSource& source, int64_t slots, int64_t jobs, 
       coverage_.add(slot.results.front().problem);
     }
   }
+  if (const std::optional<int64_t> next = runner.next_slot(); next && slots != INT64_MAX)
+    claim_.leave_out(Omission::not_reached, (slots - *next + own.step - 1) / own.step);
   report_.environment.description.statistics = runner.finish();
   return !runner.next_slot();
 }
@@ -143,9 +161,7 @@ std::vector<CaseResult> Campaign::results_of(TrialRun run, const CaseOrigin& ori
         throw;
       }
     } else {
-      const bool with_non_finite =
-          trial.probe ? trial.probe == Probe::non_finite : options_.hazards.contains(Hazard::non_finite);
-      known_.count_pass(trial, result.algorithm, with_non_finite);
+      known_.count_pass(trial, result.algorithm, outcome.had_non_finite);
     }
   }
   return results;

@@ -2,12 +2,13 @@
 
 #include "properties/coverage.hpp"
 #include "properties/group/triage.hpp"
+#include "properties/report/claim_tally.hpp"
 #include "properties/run/slot_runner.hpp"
 #include "suites/trial_file.hpp"
 
 namespace kerncheck {
 
-/// The checks that are off unless asked for.
+/// The names that --hazards takes. The first is always on.
 enum class Hazard { non_finite, concurrent };
 constexpr auto names_of(Hazard /*tag*/) { return name_list("non_finite", "concurrent"); }
 
@@ -17,8 +18,12 @@ struct CampaignOptions {
   uint64_t seed = 0;
   /// Slots, of all shards together.
   std::optional<int64_t> cases;
+  /// Whether that many were asked for, and are not just a budget.
+  bool needs_all_cases = false;
   std::optional<Seconds> time;
   Domain where;
+  /// Texts of constraints. Some judged case must have each value that they name.
+  std::vector<std::string> named;
   /// A name, preferred_algorithm or every_algorithm.
   std::string algorithm;
   int64_t shard_index = 0;
@@ -59,7 +64,9 @@ class Campaign {
   AccuracyReport run_listed(const std::vector<LocatedTrial>& trials);
 
  private:
-  AccuracyReport run(const std::function<void()>& body);
+  AccuracyReport run(Request request, const std::function<void()>& body);
+  /// Reports what cost a worker before the first slot, unless the run has shown the like.
+  void add_early_losses(const std::vector<FailingTrial>& losses, const CaseSource& source);
   /// Gives whether all of this shard's slots were run. The report lists the cases, or else has their coverage.
   bool run_slots(const CaseSource& source, int64_t slots, int64_t jobs, bool lists_cases);
   /// One result for each algorithm.
@@ -83,6 +90,7 @@ class Campaign {
   AvoidedCases avoided_;
   Triage triage_;
   CoverageTally coverage_;
+  ClaimTally claim_;
   AccuracyReport report_;
   std::chrono::steady_clock::time_point start_;
 };

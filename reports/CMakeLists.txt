@@ -1,5 +1,6 @@
 kerncheck_library(reports
-  SOURCES accuracy_json.cpp accuracy_reader.cpp accuracy_text.cpp atomic_file.cpp corpus.cpp domain_summary.cpp
+  SOURCES accuracy_json.cpp accuracy_reader.cpp accuracy_text.cpp atomic_file.cpp claim_json.cpp claim_text.cpp
+    corpus.cpp domain_summary.cpp
     environment_json.cpp finding_text.cpp fingerprint.cpp json_node.cpp known_file.cpp performance_json.cpp
     performance_reader.cpp performance_text.cpp plain_text.cpp readable_json.cpp replay_line.cpp shard_set.cpp
     stored_report.cpp text_table.cpp verdict.cpp work.cpp

@@ -6,6 +6,8 @@
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
 #include "ops/trial_json.hpp"
+#include "reports/claim_json.hpp"
+#include "reports/claim_text.hpp"
 #include "reports/environment_json.hpp"
 #include "reports/known_file.hpp"
 #include "reports/readable_json.hpp"
@@ -78,6 +80,7 @@ Json finding_to_json(const AccuracyReport& report, size_t index) {
   if (!finding.plan.empty()) object["plan"] = Json::parse(finding.plan);
   if (!finding.evidence.empty()) object["evidence"] = Json::parse(finding.evidence);
   object["occurrences"] = finding.occurrences;
+  if (finding.is_intermittent) object["intermittent"] = true;
   object["found_at"] = finding.found_at;
   object["shrink_steps"] = finding.shrink_steps;
   object["original_case"] = case_to_json(finding.original);
@@ -158,6 +161,9 @@ std::string accuracy_report_json(const AccuracyReport& report) {
                    {"interrupted", report.was_interrupted},
                    {"lost_backend", report.lost_backend}});
   }
+  object["verdict"] = name_of(conclusion_of(report));
+  object["shortfalls"] = shortfalls_of(report);
+  if (report.claim) object["claim"] = claim_to_json(*report.claim, report.environment);
   object["environment"] = environment_to_json(report.environment);
   object["summary"] = summary_to_json(report);
   for (const char* key : {"findings", "known_findings", "accuracy"}) object[key] = Json::array();

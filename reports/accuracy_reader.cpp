@@ -6,6 +6,7 @@
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
 #include "ops/trial_json.hpp"
+#include "reports/claim_json.hpp"
 #include "reports/environment_json.hpp"
 #include "reports/known_file.hpp"
 #include "reports/stored_report.hpp"
@@ -136,6 +137,7 @@ Finding read_finding(const JsonNode& object) {
   const auto kept_whole = [&](const char* key) {
     return object[key].members().empty() ? "" : to_text(object[key].json());
   };
+  finding.is_intermittent = object["intermittent"].flag();
   finding.declaration = kept_whole("declaration");
   finding.plan = kept_whole("plan");
   finding.evidence = kept_whole("evidence");
@@ -153,6 +155,7 @@ AccuracyReport read_accuracy_report(const JsonNode& root) {
   const std::string reason = report.stopped_because.value_or("");
   report.lost_backend = root["lost_backend"].flag(reason.starts_with("the backend could not be started again"));
   report.was_interrupted = root["interrupted"].flag(reason.starts_with("interrupted"));
+  report.claim = read_claim(root["claim"]);
   read_summary(root.required("summary"), report);
   if (const JsonNode all = for_merge["unsupported_reasons"]; all.is_present())
     report.unsupported_reasons = all.counts();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "reports/claim_text.hpp"
 #include "reports/finding_text.hpp"
 #include "reports/verdict.hpp"
 
@@ -107,7 +108,8 @@ std::string verdict_text(const AccuracyReport& report, Palette palette) {
   if (!report.environment.description.stand_in) text += fmt::format(" in {:.1f} s", report.seconds);
   text += fresh > 0 ? ", " + counted(fresh, "finding") : ", no findings";
   if (known > 0) text += fmt::format(" ({} known)", known);
-  if (report.stopped_because) text += "; incomplete: " + *report.stopped_because;
+  if (const auto shortfalls = shortfalls_of(report); !shortfalls.empty())
+    text += "; incomplete: " + joined(shortfalls, "; ");
   const Conclusion conclusion = conclusion_of(report);
   if (conclusion == Conclusion::nothing_judged) {
     text = report.counts[Verdict::unsupported] > 0 ? "every case was unsupported"
@@ -134,6 +136,7 @@ std::string accuracy_report_text(const AccuracyReport& report, const std::option
   if (!report.by_op.empty()) text += "\n" + table_text(report);
   text += "\n" + output_rounding_text(report) + omissions_text(report) + corpus_text(report.corpus) +
           known_entries_text(report, palette);
+  text += two_columns(claim_facts(report.claim, report.environment));
   if (path) text += fmt::format("report: {}\n", *path);
   return text + verdict_text(report, palette) + "\n";
 }

@@ -103,6 +103,7 @@ std::vector<Fact> finding_facts(const AccuracyReport& report, size_t index) {
       {"got", values_text(finding.got, dtype_of(problem, output), skipped)},
       {"what", finding.message},
       {"where", element_count(shape_of(problem, output)) > 1 ? finding.where : ""},
+      {"shows", finding.is_intermittent ? "intermittent: the same case also returns in time" : ""},
       {"needs", joined(finding.needs, ", ")},
       {"looks like", finding.looks_like},
       {"bits", finding.effective_precision},

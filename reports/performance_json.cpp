@@ -7,6 +7,7 @@
 
 #include "ops/case_json.hpp"
 #include "ops/case_text.hpp"
+#include "reports/claim_json.hpp"
 #include "reports/environment_json.hpp"
 #include "reports/readable_json.hpp"
 #include "reports/verdict.hpp"
@@ -141,6 +142,8 @@ std::string comparison_report_json(const ComparisonReport& report) {
               {"old_environment", environment_to_json(report.old_environment)}};
   if (report.baseline) object["baseline"] = *report.baseline;
   object["warnings"] = report.warnings;
+  object["shortfalls"] = report.shortfalls;
+  if (report.claim) object["claim"] = claim_to_json(*report.claim, report.environment);
   Json summary{{"compared", report.compared}};
   if (report.of == ReportKind::performance) summary.update(verdict_counts_to_json(report.comparisons));
   summary["regressions"] = regression_count(report.comparisons, report.changes);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ops/case_json.hpp"
+#include "reports/claim_json.hpp"
 #include "reports/environment_json.hpp"
 #include "reports/performance_json.hpp"
 #include "reports/stored_report.hpp"
@@ -106,6 +107,8 @@ ComparisonReport read_comparison_report(const JsonNode& root) {
                           .old_environment = read_environment(root, "old_environment"),
                           .warnings = root["warnings"].texts(),
                           .compared = root["summary"].required("compared").count()};
+  report.shortfalls = root["shortfalls"].texts();
+  report.claim = read_claim(root["claim"]);
   if (root["baseline"].is_present()) report.baseline = root["baseline"].text();
   for (const JsonNode& row : root["comparisons"].items()) report.comparisons.push_back(read_speed_comparison(row));
   for (const JsonNode& row : root["changes"].items()) {

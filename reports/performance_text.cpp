@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "ops/case_text.hpp"
+#include "reports/claim_text.hpp"
 #include "reports/text_table.hpp"
 #include "reports/verdict.hpp"
 
@@ -205,12 +206,14 @@ std::string comparison_report_text(const ComparisonReport& report, double thresh
   for (const std::string& warning : report.warnings)
     text += fmt::format("{} {}\n", palette.notable("warning:"), on_one_line(warning));
   text += changes_text(report.changes, palette) + comparisons_text(report.comparisons, palette);
+  text += visible(two_columns(claim_facts(report.claim, report.environment)));
   const Conclusion conclusion = conclusion_of(report);
   text += (text.empty() ? "" : "\n") + advice_line(noise_advice(report)) + conclusion_text(conclusion, palette);
   if (conclusion == Conclusion::nothing_judged) return text + "  the reports have no judged case in common\n";
   text += fmt::format("  {} compared, {}", report.compared,
                       counted(regression_count(report.comparisons, report.changes), "regression"));
   if (!report.comparisons.empty()) text += "; " + verdict_counts_text(report.comparisons, threshold);
+  if (!report.shortfalls.empty()) text += "; incomplete: " + on_one_line(joined(report.shortfalls, "; "));
   return text + "\n";
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reports/claim_text.hpp"
 #include "reports/performance_text.hpp"
 
 namespace kerncheck {
@@ -28,7 +29,7 @@ std::string advice_on(const std::vector<SpeedComparison>& comparisons, std::stri
 Conclusion conclusion_of(const AccuracyReport& report) {
   // A run that is stopped during its first diagnosis has a failure, but no finding.
   return concluded(new_finding_count(report) + report.counts[Verdict::failed], report.counts.judged(),
-                   report.stopped_because.has_value());
+                   !shortfalls_of(report).empty());
 }
 
 Conclusion conclusion_of(const PerformanceReport& report) {
@@ -39,7 +40,7 @@ Conclusion conclusion_of(const PerformanceReport& report) {
 
 Conclusion conclusion_of(const ComparisonReport& report) {
   return concluded(regression_count(report.comparisons, report.changes), report.compared,
-                   !noise_advice(report).empty());
+                   !report.shortfalls.empty() || !noise_advice(report).empty());
 }
 
 Conclusion conclusion_of(const Report& report) {

@@ -60,6 +60,7 @@ const Kernel& kernel_named(std::string_view name);
 std::vector<Kernel> cheats();
 std::vector<Kernel> conv_faults();
 std::vector<Kernel> engine_faults();
+std::vector<Kernel> evasion_faults();
 std::vector<Kernel> fft_faults();
 std::vector<Kernel> layer_faults();
 std::vector<Kernel> memory_faults();

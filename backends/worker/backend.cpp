@@ -119,6 +119,7 @@ void Backend::ensure_worker() {
 Reply Backend::call(const Json& request, Seconds limit, Json* answer) {
   const WorkerProcess::Answer received = worker_->exchange(to_text(request), limit);
   Reply reply{received.status, received.text};
+  stalls_ += received.is_late ? 1 : 0;
   if (received.status == CallStatus::ok) {
     try {
       Json parsed = parse_json(received.text);

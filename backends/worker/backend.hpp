@@ -74,6 +74,9 @@ class Backend {
   /// The longest that an answered call has taken, scaled to a small case like the timeout.
   [[nodiscard]] Seconds slowest_call() const { return slowest_call_; }
 
+  /// The calls that were answered after their timeout, and forgiven as the machine had stalled.
+  [[nodiscard]] int64_t stalls() const { return stalls_; }
+
   Arena& arena() { return arena_; }
   /// The end of what the worker printed since the last `supports` or `prepare`.
   [[nodiscard]] std::string recent_output() const;
@@ -98,6 +101,7 @@ class Backend {
   Seconds slowest_call_{};
   Seconds time_starting_{};
   Seconds time_running_{};
+  int64_t stalls_ = 0;
   Arena arena_;
   FileDescriptor log_;
   std::unique_ptr<WorkerProcess> worker_;

@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "backends/worker/stall_meter.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 
@@ -141,17 +142,18 @@ WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit
   resume();
   is_idle_ = false;
   channel_.send(std::move(request));
-  const auto start = std::chrono::steady_clock::now();
+  constexpr auto period = 50ms;
+  StallMeter wait(pid_, period);
   while (true) {
-    if (std::optional<std::string> line = channel_.receive(50ms)) {
+    if (std::optional<std::string> line = channel_.receive(period)) {
       is_idle_ = true;
-      return {CallStatus::ok, std::move(*line)};
+      return {CallStatus::ok, std::move(*line), wait.elapsed() > limit + period};
     }
     // Asked even while the socket is open, as a child of the worker may be what holds it open.
     const std::optional<std::string> how = ending(channel_.is_closed() ? time_to_exit : 0s);
     throw_if_interrupted();
     if (how || channel_.is_closed()) return {CallStatus::crash, how.value_or("the worker closed its socket")};
-    if (std::chrono::steady_clock::now() - start > limit) {
+    if (wait.is_overdue(limit)) {
       return {CallStatus::timeout, fmt::format("no answer within {:.3g} s", limit.count())};
     }
   }

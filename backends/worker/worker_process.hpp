@@ -24,9 +24,12 @@ class WorkerProcess {
     CallStatus status;
     /// The worker's line, or what became of the worker.
     std::string text;
+    /// It came after the limit, which a stall of the machine had put off.
+    bool is_late = false;
   };
 
-  /// Sends one line and waits for one. Throws Interrupted.
+  /// Sends one line and waits for one. Time in which the machine stalls does not count towards `limit`. Throws
+  /// Interrupted.
   Answer exchange(std::string request, Seconds limit);
 
   /// Stops it and its children until the next exchange, so that threads that spin take no time from another worker.

@@ -7,16 +7,22 @@
 
 namespace kerncheck {
 
-/// Timeouts that never recur are put down to the machine, until there are more than this.
-constexpr int most_stalls = 2;
 /// High, since cases that are left out make a run differ from its shards.
 constexpr int64_t most_crashes_of_one_fault = 200;
 constexpr int64_t most_hangs_of_one_fault = 3;
 constexpr int64_t most_losses_when_cut_short = 5;
 
+/// The machine's stalls were taken off the wait, so even a hang that never recurs is the backend's.
+static void mark_if_intermittent(Diagnosis& hang) {
+  hang.finding.is_intermittent = hang.depends_on_state() || hang.finding.trial.rounds > 1;
+  if (hang.recurs) return;
+  // They were found under a shortened timeout, and the full one did not bear them out.
+  hang.finding.needs.clear();
+  hang.conditions.clear();
+}
+
 Verdict Triage::add(TrialRunner& device, SlotFailure failure, EarlierFailures& earlier) {
   const GroupMember* member = place(device, std::move(failure), &earlier);
-  if (member == nullptr) return Verdict::passed;
   Finding& finding = member->group->diagnosis.finding;
   ++finding.occurrences;
   for (KnownList::Item* entry : member->entries) ++entry->result.failed;
@@ -54,7 +60,7 @@ const GroupMember* Triage::place(TrialRunner& device, SlotFailure failure, Earli
     on_diagnosis_(op, match.remaining.kind());
     experiments.charge_to(nullptr);
     Diagnosis diagnosis = diagnose(experiments, match.remaining, origin.as_given);
-    if (!diagnosis.recurs && match.remaining.kind() == FindingKind::timeout && ++stalls_ <= most_stalls) return nullptr;
+    if (diagnosis.finding.kind == FindingKind::timeout) mark_if_intermittent(diagnosis);
     const bool follows_all = earlier == nullptr || earlier->has_given_all(op, origin.slot);
     return &groups_.add(experiments, std::move(diagnosis), origin, follows_all);
   } catch (const Interrupted&) {

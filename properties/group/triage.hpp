@@ -13,12 +13,11 @@ class Triage {
   Triage(FaultGroups& groups, AvoidedCases& avoided, Domain domain, std::function<void(Op, FindingKind)> on_diagnosis)
       : groups_(groups), avoided_(avoided), domain_(std::move(domain)), on_diagnosis_(std::move(on_diagnosis)) {}
 
-  /// Counts a failure of this shard, which `device` had. Gives failed or known; or passed for a timeout that did not
-  /// happen again, which a stalled machine can cause.
+  /// Counts a failure of this shard, which `device` had. Gives failed or known.
   Verdict add(TrialRunner& device, SlotFailure failure, EarlierFailures& earlier);
 
  private:
-  /// Null for such a timeout. `earlier` is null if the failure is itself one of those.
+  /// `earlier` is null if the failure is itself one of those.
   const GroupMember* place(TrialRunner& device, SlotFailure failure, EarlierFailures* earlier);
   void avoid_if_costly(const FaultGroup& group, const Backend& backend);
 
@@ -26,7 +25,6 @@ class Triage {
   AvoidedCases& avoided_;
   Domain domain_;
   std::function<void(Op, FindingKind)> on_diagnosis_;
-  int stalls_ = 0;
 };
 
 }  // namespace kerncheck

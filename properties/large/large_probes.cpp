@@ -29,7 +29,10 @@ void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   const auto run_probe = [&](const Case& problem, Probe probe, Outcome& into) {
     auto judgement = run_large_probe(backend_.arena(), problem, {probe, trial.data_seed, accumulator}, algorithm,
                                      [&] { return call(trial.concurrent, into); });
+    // A crash, say, tells more than what it left in the guards.
+    if (into.failure) judgement.reset();
     if (judgement && judgement->kind) {
+      into.refusal.reset();
       into.failure = Failure{*judgement->kind, judgement->message, backend_.recent_output()};
       into.failure->sample = sample_output(backend_.arena().view(output_role(problem.op)), probe, judgement->wrong);
     }
@@ -50,7 +53,7 @@ void TrialRunner::run_large_probes(const Trial& trial, Outcome& outcome) {
   if (!rounding || is_gross || !variant || (algorithm.kind != AlgorithmClass::direct && is_narrow)) return;
 
   const Case& linear = *variant;
-  Outcome second;
+  Outcome second{.runs = linear == trial.problem ? outcome.runs : 0};
   const auto prepare = [&](const Case& problem) {
     return linear == trial.problem || succeeded(backend_.prepare(problem, algorithm.name), second);
   };

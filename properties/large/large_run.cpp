@@ -29,9 +29,11 @@ std::optional<LargeJudgement> run_large_probe(Arena& arena, const Case& problem,
   const ProjectStrategy& projecting = strategy_of(problem.op).projecting;
   projecting.tie_inputs(memory, problem);
   const std::function<LargeJudgement()> check = projecting.prepare_check(memory, problem, plan, order, algorithm);
-  if (!run()) return std::nullopt;
-  const std::optional<MemoryFault> fault = memory.memory_fault();
-  return fault ? LargeJudgement{.kind = fault->kind, .message = fault->message} : check();
+  const bool has_output = run();
+  // A kernel may have written before it refused.
+  if (const std::optional<MemoryFault> fault = memory.memory_fault())
+    return LargeJudgement{.kind = fault->kind, .message = fault->message};
+  return has_output ? std::optional(check()) : std::nullopt;
 }
 
 void load_probe(Arena& arena, const Case& problem, const ProbeOrder& order) {

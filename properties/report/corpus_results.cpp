@@ -44,10 +44,19 @@ void add_corpus_results(AccuracyReport& report, const AccuracyReport& replayed) 
     report.known_entries[i].failed += part.failed;
     report.known_entries[i].passed += part.passed;
   }
+  if (report.claim && replayed.claim) report.claim->stalls += replayed.claim->stalls;
   report.seconds += replayed.seconds;
   report.lost_backend |= replayed.lost_backend;
   report.was_interrupted |= replayed.was_interrupted;
   if (replayed.stopped_because) report.stopped_because = replayed.stopped_because;
+}
+
+void add_corpus_to_claim(AccuracyReport& report, const std::string& folder) {
+  Claim& claim = report.claim ? *report.claim : report.claim.emplace();
+  claim.corpus = folder;
+  claim.corpus_cases = std::ssize(report.corpus);
+  claim.corpus_replayed =
+      std::ranges::count_if(report.corpus, [](const auto& file) { return file.second != CorpusStatus::not_tried; });
 }
 
 }  // namespace kerncheck

@@ -15,4 +15,7 @@ void add_corpus_finding(AccuracyReport& report, const Finding& finding, const Pr
 /// that they are the same with any corpus.
 void add_corpus_results(AccuracyReport& report, const AccuracyReport& replayed);
 
+/// Says in the claim how much of the corpus was replayed. It comes after the results, and before new files are added.
+void add_corpus_to_claim(AccuracyReport& report, const std::string& folder);
+
 }  // namespace kerncheck

@@ -4,6 +4,7 @@
 
 #include "properties/coverage.hpp"
 #include "properties/diagnose/same_fault.hpp"
+#include "properties/report/claim_tally.hpp"
 #include "properties/report/corpus_results.hpp"
 #include "properties/report/tally.hpp"
 
@@ -110,6 +111,10 @@ AccuracyReport merge_shards(const std::vector<AccuracyReport>& shards) {
     if (shard.coverage) coverage.add(*shard.coverage);
     whole.lost_backend |= shard.lost_backend;
     whole.was_interrupted |= shard.was_interrupted;
+  }
+  if (std::ranges::all_of(shards, [](const AccuracyReport& shard) { return shard.claim.has_value(); })) {
+    Claim& claim = whole.claim.emplace();
+    for (const AccuracyReport& shard : shards) add_shard_claim(claim, *shard.claim);
   }
   if (shards.front().coverage) whole.coverage = coverage.result();
   std::ranges::stable_sort(whole.cases, {}, &CaseResult::index);

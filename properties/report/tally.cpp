@@ -40,7 +40,7 @@ void count_case(AccuracyReport& report, Op op, Verdict verdict, const std::strin
 }  // namespace
 
 void count_slot(AccuracyReport& report, const SlotResult& slot) {
-  for (const auto& [op, reason] : slot.refusals) count_case(report, op, Verdict::unsupported, reason);
+  for (const Refusal& refusal : slot.refusals) count_case(report, refusal.op, Verdict::unsupported, refusal.reason);
   if (slot.results.empty()) return;
   const Verdict verdict = worst_of(slot.twin_results, worst_of(slot.results, Verdict::unsupported));
   count_case(report, slot.results.front().problem.op, verdict, slot.results.front().message);

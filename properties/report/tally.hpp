@@ -1,12 +1,13 @@
 #pragma once
 
+#include "properties/run/case_source.hpp"
 #include "reports/records/report.hpp"
 
 namespace kerncheck {
 
 /// A slot in which every failure has been grouped, and so has its verdict.
 struct SlotResult {
-  std::vector<std::pair<Op, std::string>> refusals;
+  std::vector<Refusal> refusals;
   /// One for each algorithm: on the case that was taken, if one was, and on its twin.
   std::vector<CaseResult> results;
   std::vector<CaseResult> twin_results;

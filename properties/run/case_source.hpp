@@ -19,12 +19,21 @@ struct CaseOrigin {
   bool as_given = false;
 };
 
+/// A draw that was not judged.
+struct Refusal {
+  Op op;
+  std::string reason;
+  Omission omission = Omission::refused;
+};
+
 /// What happened in one slot, before anything is counted or diagnosed.
 struct SlotRun {
   CaseOrigin origin;
-  std::vector<std::pair<Op, std::string>> refusals;
+  std::vector<Refusal> refusals;
   /// The case that was taken, if one was, and then its twin.
   std::vector<TrialRun> runs;
+  /// Late answers that were put down to the machine.
+  int64_t stalls = 0;
 };
 
 struct SlotFailure {

@@ -4,18 +4,20 @@
 
 namespace kerncheck {
 
-void GeneratedCases::learn(TrialRunner& trial_runner) {
+std::vector<FailingTrial> GeneratedCases::learn(TrialRunner& trial_runner) {
   // A backend that hangs or crashes would make learning slow, and the run itself reports that soon enough.
-  constexpr int most_lost_workers = 3;
-  int lost_workers = 0;
+  constexpr size_t most_lost_workers = 3;
+  std::vector<FailingTrial> losses;
   learn_refusals(generator_, [&](const Case& problem) {
-    if (lost_workers >= most_lost_workers) return true;
-    const bool accepts = !trial_runner.evaluate({.problem = problem, .algorithm = settings_.algorithm}).first.refusal;
-    lost_workers += trial_runner.backend().is_fresh() ? 1 : 0;
-    return accepts;
+    if (losses.size() >= most_lost_workers) return true;
+    const Trial trial{.problem = problem, .algorithm = settings_.algorithm};
+    const Outcome outcome = trial_runner.evaluate(trial).first;
+    if (outcome.failure && trial_runner.backend().is_fresh()) losses.push_back({trial, outcome});
+    return !outcome.refusal;
   });
   // The first call that is judged must be the worker's first.
   trial_runner.backend().refresh_worker();
+  return losses;
 }
 
 std::optional<Trial> GeneratedCases::fill(SlotRun& result, const Attempt& attempt) const {
@@ -27,24 +29,28 @@ std::optional<Trial> GeneratedCases::fill(SlotRun& result, const Attempt& attemp
     if (!drawn) continue;
     TrialRun run{settings_.applied_to(drawn->trial)};
     const std::optional<std::string> avoided = avoided_.reason_for(run.trial.problem);
-    run.outcomes = avoided ? std::vector{Outcome{.refusal = avoided}} : attempt(run.trial);
+    run.outcomes = avoided ? std::vector{Outcome{.refusal = avoided, .omission = Omission::would_lose_worker}}
+                           : attempt(run.trial);
     if (!run.was_refused()) {
       result.runs.push_back(std::move(run));
       return std::move(drawn->twin);
     }
-    result.refusals.emplace_back(run.trial.problem.op, *run.outcomes.front().refusal);
+    const Outcome& outcome = run.outcomes.front();
+    result.refusals.push_back({run.trial.problem.op, *outcome.refusal, outcome.omission});
   }
   return std::nullopt;
 }
 
 SlotRun GeneratedCases::run(TrialRunner& trial_runner, int64_t slot) const {
   SlotRun result{{slot}};
+  const int64_t stalls_before = trial_runner.backend().stalls();
   const std::optional<Trial> twin = fill(result, [&](const Trial& trial) { return trial_runner.examine(trial); });
   const auto failed = [](const Outcome& outcome) { return outcome.failure.has_value(); };
   if (twin && std::ranges::none_of(result.runs.front().outcomes, failed) && !avoided_.reason_for(twin->problem)) {
     const Trial trial = settings_.applied_to(*twin);
     result.runs.push_back({trial, trial_runner.examine(trial)});
   }
+  result.stalls = trial_runner.backend().stalls() - stalls_before;
   return result;
 }
 

@@ -13,8 +13,8 @@ class GeneratedCases : public CaseSource {
       : generator_(std::move(generator)), settings_(std::move(settings)), avoided_(avoided) {}
 
   [[nodiscard]] bool can_draw() const { return !generator_.ops().empty(); }
-  /// Narrows the draws to what the backend is seen to take.
-  void learn(TrialRunner& trial_runner);
+  /// Narrows the draws to what the backend is seen to take. Gives the failures that cost a worker meanwhile.
+  std::vector<FailingTrial> learn(TrialRunner& trial_runner);
 
   SlotRun run(TrialRunner& trial_runner, int64_t slot) const override;
   SlotPreview preview(TrialRunner& trial_runner, int64_t slot) const override;

@@ -19,6 +19,7 @@ SlotRun ListedCases::run(TrialRunner& trial_runner, int64_t slot) const {
   Trial& trial = run.trial;
   if (!result.origin.as_given && trial.data_seed == 0)
     trial.data_seed = static_cast<uint32_t>(mix_bits(mix_bits(seed_) + result.origin.index));
+  const int64_t stalls_before = trial_runner.backend().stalls();
   if (listed.algorithm != preferred_algorithm && settings_.algorithm == preferred_algorithm) {
     // A finding was made on a fresh worker.
     trial_runner.backend().refresh_worker();
@@ -26,6 +27,7 @@ SlotRun ListedCases::run(TrialRunner& trial_runner, int64_t slot) const {
   } else {
     run.outcomes = trial_runner.examine(trial);
   }
+  result.stalls = trial_runner.backend().stalls() - stalls_before;
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "ops/case_text.hpp"
 #include "ops/geometry.hpp"
@@ -59,7 +60,8 @@ bool is_judged_as_large(const Trial& trial) {
 std::vector<Probe> probes_of(const Trial& trial, const Algorithm& algorithm, bool with_non_finite) {
   if (trial.probe) return {*trial.probe};
   std::vector<Probe> probes{Probe::exact, Probe::rounding, Probe::same_sign};
-  if (with_non_finite) probes.insert(probes.begin() + 1, Probe::non_finite);
+  // Last, so that a known fault with NaN does not keep a case from its other probes.
+  if (with_non_finite) probes.push_back(Probe::non_finite);
   const DType accumulator = accumulator_of(algorithm, trial.problem);
   std::erase_if(probes, [&](Probe probe) { return !probe_applies(trial.problem, probe, accumulator); });
   return probes;
@@ -96,6 +98,8 @@ class TrialRunner::Judges {
 std::vector<Outcome> TrialRunner::examine(const Trial& trial) {
   if (trial.earlier_calls.empty()) return examine_alone(trial, false, false);
   backend_.refresh_worker();
+  // So that it goes as it will in a replay.
+  accepted_.clear();
   bool plan_is_kept = false;
   for (size_t i = 0; i < trial.earlier_calls.size(); ++i) {
     const Trial& call = trial.earlier_calls[i];
@@ -117,22 +121,26 @@ TrialRun TrialRunner::examine_stored(Trial trial) {
 }
 
 std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is_kept, bool keeps_plan) {
-  Outcome before_any{.refusal = exceeds_memory(trial)};
-  if (before_any.refusal) return {before_any};
+  if (auto reason = exceeds_memory(trial)) return {{.refusal = std::move(reason), .omission = Omission::too_large}};
   // Another thread may be reading a History of the log, so it is copied where it would grow.
   if (backend_.is_fresh() || log_->size() == log_->capacity()) {
     log_ = std::make_shared<std::vector<Trial>>(History{log_, log_->size()}.last(backend_.is_fresh() ? 0 : calls_kept));
     log_->reserve(2 * log_->size() + 1);
   }
   log_->emplace_back(trial).earlier_calls.clear();
+  stage_ = Stage::supports;
   if (!plan_is_kept) {
     Reply offer = backend_.supports(trial.problem, trial.algorithm);
-    if (!succeeded(offer, before_any)) return with_history({before_any});
+    if (Outcome before_any; !succeeded(offer, before_any)) {
+      check_refusal(trial.problem, before_any);
+      return with_history({before_any});
+    }
     offered_ = std::move(offer.algorithms);
   }
 
   Judges judges(trial, !backend_.description().ignores_non_hermitian);
   std::vector<Outcome> outcomes;
+  stage_ = Stage::prepare;
   for (const Algorithm& algorithm : offered_) {
     Outcome& outcome = outcomes.emplace_back(Outcome{.algorithm = algorithm});
     if (!plan_is_kept) prepared_ = backend_.prepare(trial.problem, algorithm.name);
@@ -143,7 +151,10 @@ std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is
       run_probes(trial, judges, outcome);
     if (algorithm.promised && !outcome.failure && !outcome.refusal) hold_to_promise(trial, judges, outcome);
     if (!keeps_plan && !outcome.failure && !outcome.refusal) succeeded(backend_.release(), outcome);
+    remember_accepted(trial, outcome);
   }
+  if (std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.refusal.has_value(); }))
+    check_refusal(trial.problem, outcomes.front());
   return with_history(std::move(outcomes));
 }
 
@@ -181,13 +192,15 @@ std::vector<Outcome> TrialRunner::with_history(std::vector<Outcome> outcomes) co
 void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcome) {
   if (is_judged_as_large(trial)) return run_large_probes(trial, outcome);
   std::vector<Probe> probes = probes_of(trial, outcome.algorithm, options_.non_finite);
-  // The last runs twice: a kernel must give a right answer again, and the same one if it says so.
-  probes.push_back(probes.back());
+  // The last finite one runs twice: a kernel must give a right answer again, and the same one if it says so.
+  const size_t repeat = probes.size() - (probes.size() > 1 && probes.back() == Probe::non_finite ? 1 : 0);
+  probes.insert(probes.begin() + static_cast<int64_t>(repeat), Probe{probes[repeat - 1]});
 
   std::optional<Values> previous;
   for (size_t i = 0; i < probes.size(); ++i) {
     const std::shared_ptr<const Judge> judge = judges.get(probes[i], outcome.algorithm);
-    const bool is_repeat = i + 1 == probes.size();
+    const bool is_repeat = i == repeat;
+    outcome.had_non_finite |= probes[i] == Probe::non_finite;
     std::optional<Values> got = run_once(judge->inputs(), trial.concurrent, outcome);
     if (got && !(is_repeat && are_identical(*got, *previous))) {
       const Judgement judgement = judge->judge(*got, outcome.algorithm);
@@ -211,7 +224,7 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
 }
 
 void TrialRunner::hold_to_promise(const Trial& trial, Judges& judges, Outcome& outcome) {
-  Outcome held{.algorithm = outcome.algorithm};
+  Outcome held{.algorithm = outcome.algorithm, .runs = outcome.runs};
   held.algorithm.accumulator = outcome.algorithm.promised->accumulator;
   run_probes(trial, judges, held);
   if (!held.failure) return;
@@ -228,21 +241,33 @@ void TrialRunner::hold_to_promise(const Trial& trial, Judges& judges, Outcome& o
 
 bool TrialRunner::call(bool concurrent, Outcome& outcome) {
   const Reply reply = run_ ? run_() : backend_.run(concurrent ? rival_threads : 0);
-  if (!succeeded(reply, outcome)) return false;
-  if (concurrent && reply.rivals == 0) {
-    outcome.refusal = "this backend's worker cannot run concurrent callers";
-  } else if (reply.workspace_overrun) {
+  stage_ = Stage::run;
+  if (!succeeded(reply, outcome) && outcome.failure) return false;
+  if (reply.workspace_overrun) {
+    outcome.refusal.reset();
     outcome.failure = Failure{FindingKind::out_of_bounds, "a write outside the workspace that prepare asked for",
                               backend_.recent_output()};
+  } else if (outcome.refusal && outcome.runs > 0) {
+    outcome.failure =
+        Failure{FindingKind::error, "it stopped accepting a case that it had just run: " + *outcome.refusal,
+                backend_.recent_output()};
+    outcome.refusal.reset();
+  } else if (!outcome.refusal && concurrent && reply.rivals == 0) {
+    outcome.refusal = "this backend's worker cannot run concurrent callers";
+    outcome.omission = Omission::no_concurrency;
   }
-  return !outcome.refusal && !outcome.failure;
+  if (outcome.refusal || outcome.failure) return false;
+  ++outcome.runs;
+  return true;
 }
 
 std::optional<Values> TrialRunner::run_once(const Operands& inputs, bool concurrent, Outcome& outcome) {
   backend_.arena().load(inputs);
-  if (!call(concurrent, outcome)) return std::nullopt;
+  // A kernel may have written before it refused.
+  if (!call(concurrent, outcome) && !outcome.refusal) return std::nullopt;
   auto [got, memory_fault] = backend_.arena().collect();
-  if (!memory_fault) return std::move(got);
+  if (!memory_fault) return outcome.refusal ? std::nullopt : std::optional(std::move(got));
+  if (std::exchange(outcome.refusal, std::nullopt)) memory_fault->message += ", in a call that it then refused";
   outcome.failure =
       Failure{.kind = memory_fault->kind, .message = memory_fault->message, .backend_output = backend_.recent_output()};
   return std::nullopt;
@@ -302,13 +327,21 @@ Failure TrialRunner::explain(const Judge& judge, const Judgement& judgement, con
 std::pair<Outcome, Values> TrialRunner::evaluate(const Trial& trial) {
   Outcome outcome{.refusal = exceeds_memory(trial.problem, false)};
   if (outcome.refusal) return {outcome, {}};
-  const Reply offer = backend_.supports(trial.problem, trial.algorithm);
-  if (!succeeded(offer, outcome)) return {outcome, {}};
-  outcome.algorithm = offer.algorithms.front();
-  if (!succeeded(backend_.prepare(trial.problem, outcome.algorithm.name), outcome)) return {outcome, {}};
-  const ProbeOrder order{trial.probe.value_or(Probe::exact), trial.data_seed};
-  std::optional<Values> got = run_once(trial.inputs ? *trial.inputs : probe_data(trial.problem, order), false, outcome);
+  std::optional<Values> got = evaluate_unchecked(trial, outcome);
+  remember_accepted(trial, outcome);
+  check_refusal(trial.problem, outcome);
   return {outcome, std::move(got).value_or(Values{})};
+}
+
+std::optional<Values> TrialRunner::evaluate_unchecked(const Trial& trial, Outcome& outcome) {
+  stage_ = Stage::supports;
+  const Reply offer = backend_.supports(trial.problem, trial.algorithm);
+  if (!succeeded(offer, outcome)) return std::nullopt;
+  outcome.algorithm = offer.algorithms.front();
+  stage_ = Stage::prepare;
+  if (!succeeded(backend_.prepare(trial.problem, outcome.algorithm.name), outcome)) return std::nullopt;
+  const ProbeOrder order{trial.probe.value_or(Probe::exact), trial.data_seed};
+  return run_once(trial.inputs ? *trial.inputs : probe_data(trial.problem, order), false, outcome);
 }
 
 }  // namespace kerncheck

@@ -5,6 +5,7 @@
 #include "backends/worker/backend.hpp"
 #include "properties/judge/judge.hpp"
 #include "properties/judge/probe_data.hpp"
+#include "reports/records/claim.hpp"
 
 namespace kerncheck {
 
@@ -56,6 +57,11 @@ struct Outcome {
   std::optional<Failure> broken_promise;
   /// What the backend said of its plan: a JSON object, or empty.
   std::string plan;
+  /// With a refusal: whose it was.
+  Omission omission = Omission::refused;
+  /// The calls of the plan that were answered with an output, and whether one had the probe of that name.
+  int64_t runs = 0;
+  bool had_non_finite = false;
 };
 
 struct TrialRun {
@@ -123,6 +129,13 @@ class TrialRunner {
 
  private:
   class Judges;
+  enum class Stage { supports, prepare, run };
+
+  void remember_accepted(const Trial& trial, const Outcome& outcome);
+  /// Makes the refusal a failure if the backend now also refuses a case that it has run.
+  void check_refusal(const Case& problem, Outcome& outcome);
+  Reply offer_again(const Trial& accepted, Stage last);
+  std::optional<Values> evaluate_unchecked(const Trial& trial, Outcome& outcome);
   std::vector<Outcome> examine_alone(const Trial& trial, bool plan_is_kept, bool keeps_plan);
   /// What the worker had been given before the latest trial.
   [[nodiscard]] History history() const { return {log_, log_->empty() ? 0 : log_->size() - 1}; }
@@ -143,6 +156,10 @@ class TrialRunner {
   std::shared_ptr<std::vector<Trial>> log_ = std::make_shared<std::vector<Trial>>();
   std::vector<Algorithm> offered_;
   Reply prepared_;
+  /// How far the latest trial got.
+  Stage stage_ = Stage::supports;
+  /// A small trial that the backend has run, by op and dtype.
+  std::map<std::pair<Op, DType>, Trial> accepted_;
   /// If set, in place of the backend's `run`.
   std::function<Reply()> run_;
 };

@@ -7,6 +7,7 @@
 
 #include "core/errors.hpp"
 #include "ops/geometry.hpp"
+#include "reports/claim_text.hpp"
 #include "reports/finding_text.hpp"
 #include "reports/formats/named_rows.hpp"
 #include "reports/formats/run_text.hpp"
@@ -62,6 +63,7 @@ Json page_report(const Report& report, const std::string& file) {
               {"seed", std::to_string(run.seed)},
               {"scope", visible(formats::scope_of(report))},
               {"facts", fact_pairs(formats::run_facts(report))},
+              {"claim", fact_pairs(claim_facts(report))},
               {"standing", name_of(conclusion_of(report))},
               {"counts", formats::counts_text(report)},
               {"judged", report.accuracy().counts.judged()},

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "reports/claim_text.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/run_text.hpp"
 #include "reports/formats/tables.hpp"
+#include "reports/verdict.hpp"
 
 namespace kerncheck::formats {
 namespace {
@@ -48,11 +50,24 @@ Table timings_with_gate(const Report& report) {
   return table;
 }
 
+/// Each row with the run's verdict and claim, so that rows that all passed are not taken for a run that did.
+Table with_claim(Table table, const Report& report) {
+  std::vector<std::string> parts;
+  for (const Fact& fact : claim_facts(report)) parts.push_back(fact.label + ": " + fact.text);
+  for (const std::string& shortfall : shortfalls_of(report)) parts.push_back("incomplete: " + shortfall);
+  std::string claim = joined(parts, "\n");
+  std::ranges::replace(claim, '\n', '|');
+  const std::string verdict(name_of(conclusion_of(report)));
+  table.columns.insert(table.columns.end(), {"run_verdict", "claim"});
+  for (std::vector<Cell>& row : table.rows) row.insert(row.end(), {verdict, claim});
+  return table;
+}
+
 Table main_table(const Report& report) {
   if (report.kind() == ReportKind::performance) return timings_with_gate(report);
   if (report.kind() == ReportKind::comparison)
     return report.comparison().of == ReportKind::accuracy ? change_table(report) : comparison_table(report);
-  return report.accuracy().cases.empty() ? error_table(report) : case_table(report);
+  return with_claim(report.accuracy().cases.empty() ? error_table(report) : case_table(report), report);
 }
 
 }  // namespace

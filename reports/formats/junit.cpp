@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ops/case_text.hpp"
+#include "reports/claim_text.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/named_rows.hpp"
 #include "reports/formats/run_text.hpp"
@@ -119,7 +120,7 @@ void add_run_test(const Report& report, TestCases& tests) {
   const bool passed = conclusion == Conclusion::passed;
   if (passed ? !tests.empty() : std::ranges::count(tests, TestResult::failure, &TestCase::result) > 0) return;
   const std::string text =
-      joined({std::string(name_of(conclusion)), report.stopped_because().value_or(""), counts_text(report)}, ": ");
+      joined({std::string(name_of(conclusion)), joined(shortfalls_of(report), "; "), counts_text(report)}, ": ");
   tests.push_back({"run", "verdict", passed ? TestResult::passed : TestResult::error, text, text});
 }
 
@@ -152,6 +153,7 @@ std::string junit_xml(const Report& report) {
       "  <testsuite name=\"{1}\" {0} skipped=\"{2}\">\n    <properties>\n",
       totals, xml_text(name), count(TestResult::skipped));
   std::vector<Fact> properties = run_facts(report);
+  for (const Fact& fact : claim_facts(report)) properties.push_back({"claim: " + fact.label, fact.text});
   for (const std::string& caveat : caveats_of(report)) properties.push_back({"warning", caveat});
   for (const Fact& fact : properties)
     xml += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", fact.label, xml_text(fact.text));

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "ops/case_text.hpp"
+#include "reports/claim_text.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/named_rows.hpp"
 #include "reports/formats/run_text.hpp"
@@ -177,6 +178,8 @@ std::string markdown_summary(const Report& report) {
   for (const Fact& fact : run_facts(report)) facts.push_back(fact.label + " " + code_span(fact.text));
   text += joined(facts, " · ") + "\n\n";
 
+  if (const std::vector<Fact> claim = claim_facts(report); !claim.empty())
+    text += code_block("The verdict covers:", two_columns(claim));
   Section caveats{"Warnings"};
   for (const std::string& caveat : caveats_of(report)) caveats.items.push_back("- " + code_span(caveat) + "\n");
   const auto add = [&](const Section& section, bool may_fold) {

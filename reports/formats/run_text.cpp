@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "reports/claim_text.hpp"
 #include "reports/finding_text.hpp"
 
 namespace kerncheck::formats {
@@ -106,8 +107,8 @@ std::string counts_text(const Report& report) {
 
 std::vector<std::string> caveats_of(const Report& report) {
   std::vector<std::string> caveats = report.comparison().warnings;
-  if (report.stopped_because())
-    caveats.insert(caveats.begin(), joined({"The run is incomplete", *report.stopped_because()}, ": "));
+  if (const std::vector<std::string> shortfalls = shortfalls_of(report); !shortfalls.empty())
+    caveats.insert(caveats.begin(), joined({"The run is incomplete", joined(shortfalls, "; ")}, ": "));
   if (report.environment().description.stand_in) caveats.emplace_back("This ran on a stand-in, not real hardware");
   for (const EntryResult& known : report.accuracy().known_entries) {
     if (known.status() == EntryStatus::no_longer_fails)

@@ -48,6 +48,8 @@ struct Finding {
   int64_t shrink_steps = 0;
   /// The failures put down to this fault.
   int64_t occurrences = 1;
+  /// A hang that its case alone does not bring about.
+  bool is_intermittent = false;
   /// The reason of the known finding that it matches, if any.
   std::optional<std::string> known_reason;
   /// The command that runs it again. It is set once the place of the report is known.

@@ -149,6 +149,10 @@ struct ComparisonReport {
   int64_t compared = 0;
   std::vector<SpeedComparison> comparisons;
   std::vector<Change> changes;
+  /// What either run did not judge, so that a regression cannot be ruled out.
+  std::vector<std::string> shortfalls;
+  /// The new run's.
+  std::optional<Claim> claim;
 };
 
 }  // namespace kerncheck

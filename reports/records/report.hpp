@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "reports/records/claim.hpp"
 #include "reports/records/description.hpp"
 #include "reports/records/finding.hpp"
 
@@ -185,6 +186,8 @@ struct AccuracyReport {
   double worker_cpu_seconds = 0;
   /// With the shared tensors.
   int64_t harness_peak_bytes = 0;
+  /// None in a report of the first release.
+  std::optional<Claim> claim;
   Counts counts;
   std::map<Op, Counts> by_op;
   std::map<std::string, int64_t> unsupported_reasons;

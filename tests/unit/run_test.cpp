@@ -55,7 +55,7 @@ TEST(GeneratedCases, AnAvoidedCaseGivesWayToTheSlotsNextDraw) {
   avoided.add({Op::fft_c2c, {Condition(is_forward ? "forward=true" : "forward=false")}, "it hangs"});
   EXPECT_TRUE(cases.is_outdated(before));
   const SlotRun after = cases.run(device.runner, 0);
-  EXPECT_EQ(after.refusals.at(0).second, "it hangs");
+  EXPECT_EQ(after.refusals.at(0).reason, "it hangs");
   EXPECT_NE(after.runs.at(0).trial.problem.fft().forward, is_forward);
 }
 

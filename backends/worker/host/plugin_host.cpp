@@ -168,7 +168,8 @@ kerncheck_status PluginHost::run(const Json& request, Replies& replies) {
   const auto start = std::chrono::steady_clock::now();
   const kerncheck_status status =
       rivals > 0 ? run_with_rivals(rivals, replies) : plugin_->run(&caller.prepared.value().get(), &replies);
-  if (status != KERNCHECK_OK) return status;
+  // A kernel may have written before it refused.
+  if (status != KERNCHECK_OK && status != KERNCHECK_UNSUPPORTED) return status;
   caller.memory.synchronize();
   replies.fields["seconds"] = seconds_since(start);
   if (!caller.memory.after_run()) replies.fields["workspace_overrun"] = true;

@@ -49,7 +49,7 @@ def check(
     has_findings = False
     try:
         subject = export.Subject(function, op, where, arrays, device, algorithm, compiles_on)
-        arguments = [f"--cases={cases}", f"--seed={seed}", *options]
+        arguments = [f"--cases={cases}", f"--seed={seed}", *([f"--require={where}"] if where else []), *options]
         passed, lines, report = run_for_report("check", subject.write_backend(folder), arguments)
         has_findings = bool(report["findings"])
     finally:
@@ -62,7 +62,7 @@ def check(
 
 
 def assert_correct(function: Callable[..., Any], op: str = "conv_forward", where: str = "", **keywords: Any) -> Result:
-    """Like `check`, but raises AssertionError with the findings unless cases were judged and all held."""
+    """Like `check`, but raises AssertionError with the findings unless all that was asked for was judged and held."""
     __tracebackhide__ = True  # For pytest.
     result = check(function, op, where, **keywords)
     if not result.passed:

@@ -29,7 +29,7 @@ class _Printed:
 
 
 class Result(_Printed):
-    """True if cases were judged and all held. It prints as the command does."""
+    """True if all that was asked for was judged and held. It prints as the command does."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -37,6 +37,16 @@ class Result(_Printed):
             Finding(found["kind"], found["message"], found["case"], found["needs"], found["replay"])
             for found in self.report["findings"]
         ]
+
+    @property
+    def claim(self) -> dict[str, Any]:
+        """The report's: what was judged, and what was left out."""
+        return dict(self.report["claim"])
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """What was asked for and not judged."""
+        return list(self.report["shortfalls"])
 
 
 class BenchResult(_Printed):

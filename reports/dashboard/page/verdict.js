@@ -26,7 +26,7 @@ function tiles(reports) {
   ];
 }
 
-function runLine(report) {
+function runLine(report, foldsClaim) {
   const slower = report.regressions.filter(({ what, gated }) => what === "slower" && !gated).length;
   const caveats = [
     ...report.caveats,
@@ -44,6 +44,9 @@ function runLine(report) {
         .join(" · "),
     ),
     caveats.filter(Boolean).map((caveat) => element("span", { class: "caveat" }, caveat)),
+    foldsClaim &&
+      report.claim.length > 0 &&
+      element("details", { class: "claim" }, element("summary", {}, "What was judged"), factList(report.claim)),
   );
 }
 
@@ -63,7 +66,8 @@ function verdictSection(reports) {
   const ranked = [...reports].sort((a, b) => rank(a) - rank(b));
   const { standing } = ranked[0];
   const lines = element("div");
-  const { button, setItems } = pager(RUNS_AT_FIRST, (shown) => fill(lines, shown.map(runLine)));
+  const line = (report) => runLine(report, reports.length > 1);
+  const { button, setItems } = pager(RUNS_AT_FIRST, (shown) => fill(lines, shown.map(line)));
   setItems(ranked);
   return element(
     "section",
@@ -76,6 +80,6 @@ function verdictSection(reports) {
     ),
     lines,
     button,
-    reports.length === 1 && factList([["file", reports[0].file], ...reports[0].facts]),
+    reports.length === 1 && factList([["file", reports[0].file], ...reports[0].facts, ...reports[0].claim]),
   );
 }

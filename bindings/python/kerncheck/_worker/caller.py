@@ -8,7 +8,7 @@ import numpy as np
 
 from kerncheck._worker.arrays import Bytes, NumpyArrays, TensorPlace, allocates_exactly, spanned_bytes
 from kerncheck._worker.backend_file import BackendFile
-from kerncheck._worker.errors import UsageError
+from kerncheck._worker.errors import UsageError, refusal_text
 from kerncheck._worker.heap import memcmp
 from kerncheck._worker.stopwatch import Stopwatch
 
@@ -71,10 +71,16 @@ class Caller:
         self._poison_workspace()
         start = time.perf_counter()
         self._upload()
-        seconds = self._call_kernel(self._arrays.stopwatch())
+        refusal, seconds = {}, 0.0
+        try:
+            seconds = self._call_kernel(self._arrays.stopwatch())
+        except NotImplementedError as error:
+            # It may have written before it refused.
+            refusal = {"status": "unsupported", "message": refusal_text(error).encode(errors="replace").decode()}
         self._download()
         copy_seconds = max(0.0, time.perf_counter() - start - seconds)
-        return {"workspace_overrun": self._is_workspace_overrun(), "seconds": seconds, "copy_seconds": copy_seconds}
+        is_overrun = self._is_workspace_overrun()
+        return {"workspace_overrun": is_overrun, "seconds": seconds, "copy_seconds": copy_seconds, **refusal}
 
     def sample(self, order: Mapping[str, Any], file: Bytes) -> dict[str, Any]:
         """Gives the answer to `sample`. `file` starts with the arena."""

@@ -1,0 +1,142 @@
+#include "properties/report/claim_tally.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/text_file.hpp"
+#include "ops/geometry.hpp"
+
+namespace kerncheck {
+namespace {
+
+/// The constraints as they were written: the defaults that `plain` stands for are not asked for by name.
+std::vector<Region> written_regions(std::string_view text) {
+  std::vector<Region> regions;
+  for (const std::string_view alternative : split_trimmed(text, ';')) {
+    std::vector<std::string_view> terms = split_trimmed(alternative, ',');
+    std::erase_if(terms, [](std::string_view term) { return split_trimmed(term, '=')[0] == "plain"; });
+    Region region = parse_domain(fmt::format("{}", fmt::join(terms, ","))).regions.front();
+    if (!region.constraints.empty()) regions.push_back(std::move(region));
+  }
+  return regions;
+}
+
+/// Each value of `=`, and a lower bound as a whole. The other comparisons only rule cases out.
+std::vector<Constraint> values_asked_by(const Constraint& constraint) {
+  if (constraint.relation == Relation::greater || constraint.relation == Relation::at_least) return {constraint};
+  if (constraint.relation != Relation::equal) return {};
+  std::vector<Constraint> values(constraint.values.size(), constraint);
+  for (size_t i = 0; i < values.size(); ++i) values[i].values = {constraint.values[i]};
+  return values;
+}
+
+/// The two keys that every judgement rests on, and the others where they are not at their defaults.
+std::string declaration_text(const Algorithm& algorithm) {
+  static const Json defaults = algorithm_to_json({});
+  const Json declared = algorithm_to_json(algorithm);
+  std::vector<std::string> parts;
+  for (const auto& item : declared.items()) {
+    const std::string& key = item.key();
+    const bool is_default = defaults.contains(key) && defaults[key] == item.value();
+    if (key == "name" || key == "promised" || (is_default && key != "class" && key != "output_rounding")) continue;
+    parts.push_back(key + "=" + (item.value().is_string() ? item.value().get<std::string>() : to_text(item.value())));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+ClaimTally::ClaimTally(const std::vector<std::string>& named) {
+  for (const std::string& text : named) {
+    const std::vector<Region> regions = written_regions(text);
+    for (const Region& region : regions) {
+      const bool is_qualified = regions.size() > 1 && region.constraints.size() > 1;
+      for (const Constraint& constraint : region.constraints) {
+        for (const Constraint& value : values_asked_by(constraint)) {
+          std::string name = constraint_text(value);
+          if (is_qualified) name += fmt::format(" (in {})", domain_text({{region}}));
+          if (claim_.named.try_emplace(name, 0).second)
+            named_.push_back({name, value, is_qualified ? region : Region{}});
+        }
+      }
+    }
+  }
+}
+
+void ClaimTally::add(const SlotRun& slot) {
+  add_stalls(slot.stalls);
+  for (const Refusal& refusal : slot.refusals) leave_out(refusal.omission);
+  if (slot.runs.empty()) return leave_out(Omission::none_accepted);
+  const TrialRun& run = slot.runs.front();
+  if (run.was_refused()) return leave_out(run.outcomes.front().omission);
+
+  add_case(run.trial.problem);
+  for (const Outcome& outcome : run.outcomes) {
+    if (!outcome.refusal) add_checks(run.trial, outcome);
+  }
+  if (is_judged_as_large(run.trial)) leave_out(Omission::large);
+  if (std::ranges::count(run.outcomes, Check::sampled, &Outcome::check) > 0) leave_out(Omission::sampled);
+  if (slot.runs.size() == 1) return;
+  if (slot.runs.back().was_refused()) return leave_out(Omission::twin_refused);
+  claim_.hazards.insert("twins");
+}
+
+void ClaimTally::add_case(const Case& problem) {
+  for (const NamedValue& named : named_) {
+    if (named.value.holds_somewhere(problem) && named.region.broken_by(problem) == nullptr) ++claim_.named[named.text];
+  }
+  claim_.ops.insert(problem.op);
+  for (const Role role : roles_of(problem)) claim_.dtypes.emplace(name_of(dtype_of(problem, role)));
+  for (const double layout : values_of(Attribute::layout, problem))
+    claim_.layouts.emplace(value_names(Attribute::layout)[static_cast<size_t>(layout)]);
+  claim_.layouts.emplace(values_of(Attribute::contiguous, problem)[0] != 0 ? "contiguous" : "strided");
+
+  // Beside an empty axis, a long one proves nothing.
+  if (values_of(Attribute::empty, problem)[0] != 0) return;
+  using enum Attribute;
+  for (const Attribute attribute : {elements, rank, batch, size, channels, filters, taps, terms, length}) {
+    for (const double value : values_of(attribute, problem)) {
+      int64_t& largest = claim_.largest[std::string(name_of(attribute))];
+      largest = std::max(largest, static_cast<int64_t>(value));
+    }
+  }
+}
+
+void ClaimTally::add_checks(const Trial& trial, const Outcome& outcome) {
+  if (!outcome.algorithm.name.empty()) claim_.declarations.insert(declaration_text(outcome.algorithm));
+  if (outcome.runs == 0) return;
+  claim_.hazards.insert({"guards", "unchanged_inputs", "poison"});
+  if (outcome.had_non_finite) claim_.hazards.insert("non_finite");
+  if (trial.concurrent) claim_.hazards.insert("concurrent");
+}
+
+void ClaimTally::leave_out(Omission omission, int64_t count) {
+  if (count > 0) claim_.left_out[omission] += count;
+}
+
+Claim ClaimTally::result(Request request) const {
+  Claim claim = claim_;
+  claim.request = request;
+  return claim;
+}
+
+void add_shard_claim(Claim& whole, const Claim& shard) {
+  whole.request = std::max(whole.request, shard.request);
+  for (const auto& [value, count] : shard.named) whole.named[value] += count;
+  whole.ops.insert(shard.ops.begin(), shard.ops.end());
+  for (const auto names : {&Claim::dtypes, &Claim::layouts, &Claim::hazards, &Claim::declarations})
+    (whole.*names).insert((shard.*names).begin(), (shard.*names).end());
+  for (const auto& [name, size] : shard.largest) whole.largest[name] = std::max(whole.largest[name], size);
+  for (const auto& [omission, count] : shard.left_out) whole.left_out[omission] += count;
+  whole.stalls += shard.stalls;
+  // Each shard replays all of its corpus.
+  if (whole.corpus.empty() || shard.corpus_replayed > whole.corpus_replayed) {
+    whole.corpus = shard.corpus;
+    whole.corpus_cases = shard.corpus_cases;
+    whole.corpus_replayed = shard.corpus_replayed;
+  }
+}
+
+}  // namespace kerncheck

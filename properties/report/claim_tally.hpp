@@ -1,0 +1,36 @@
+#pragma once
+
+#include "properties/run/case_source.hpp"
+#include "reports/records/claim.hpp"
+
+namespace kerncheck {
+
+/// Builds a run's claim from its slots.
+class ClaimTally {
+ public:
+  /// `named` are texts such as those of --where. Throws InputError.
+  explicit ClaimTally(const std::vector<std::string>& named);
+
+  void add(const SlotRun& slot);
+  void leave_out(Omission omission, int64_t count = 1);
+  void add_stalls(int64_t count) { claim_.stalls += count; }
+  [[nodiscard]] Claim result(Request request) const;
+
+ private:
+  void add_case(const Case& problem);
+  void add_checks(const Trial& trial, const Outcome& outcome);
+
+  /// One value that some judged case must have, and the alternative of the text that names it.
+  struct NamedValue {
+    std::string text;
+    Constraint value;
+    Region region;
+  };
+  std::vector<NamedValue> named_;
+  Claim claim_;
+};
+
+/// Makes `whole` the claim of its own cases and those of another shard.
+void add_shard_claim(Claim& whole, const Claim& shard);
+
+}  // namespace kerncheck

@@ -1,0 +1,52 @@
+#include "reports/claim_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/spellings.hpp"
+#include "reports/claim_text.hpp"
+
+namespace kerncheck {
+
+Json claim_to_json(const Claim& claim, const Environment& run) {
+  Json object{{"request", name_of(claim.request)},
+              {"named", claim.named},
+              {"ops", Json::array()},
+              {"dtypes", claim.dtypes},
+              {"layouts", claim.layouts},
+              {"largest", claim.largest},
+              {"hazards", claim.hazards},
+              {"declarations", claim.declarations},
+              {"left_out", Json::object()},
+              {"stalls", claim.stalls}};
+  for (const Op op : claim.ops) object["ops"].push_back(name_of(op));
+  for (const auto& [omission, count] : claim.left_out) object["left_out"][std::string(name_of(omission))] = count;
+  if (!claim.corpus.empty())
+    object["corpus"] = {{"folder", claim.corpus}, {"cases", claim.corpus_cases}, {"replayed", claim.corpus_replayed}};
+  for (const Fact& fact : claim_facts(claim, run)) object["text"][fact.label] = fact.text;
+  return object;
+}
+
+std::optional<Claim> read_claim(const JsonNode& object) {
+  if (!object.is_present()) return std::nullopt;
+  const auto names = [&](const char* key) {
+    const std::vector<std::string> texts = object[key].texts();
+    return std::set<std::string>(texts.begin(), texts.end());
+  };
+  Claim claim{.request = object.required("request").name<Request>(),
+              .named = object["named"].counts(),
+              .dtypes = names("dtypes"),
+              .layouts = names("layouts"),
+              .largest = object["largest"].counts(),
+              .hazards = names("hazards"),
+              .declarations = names("declarations"),
+              .stalls = object["stalls"].count(),
+              .corpus = object["corpus"]["folder"].text(),
+              .corpus_cases = object["corpus"]["cases"].count(),
+              .corpus_replayed = object["corpus"]["replayed"].count()};
+  for (const JsonNode& op : object["ops"].items()) claim.ops.insert(op.name<Op>());
+  for (const auto& [name, count] : object["left_out"].counts())
+    claim.left_out[parse_name<Omission>("key of claim.left_out", name)] = count;
+  return claim;
+}
+
+}  // namespace kerncheck

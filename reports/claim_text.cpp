@@ -1,0 +1,113 @@
+#include "reports/claim_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reports/domain_summary.hpp"
+#include "reports/finding_text.hpp"
+
+namespace kerncheck {
+namespace {
+
+struct OmissionRow {
+  const char* noun;
+  const char* reason;
+  /// The least exacting request that it leaves unmet, if any. A generated case that is not run gives way to another.
+  std::optional<Request> fails;
+};
+
+/// In the order of Omission.
+constexpr std::array<OmissionRow, names_of(Omission{}).size()> omission_rows{{
+    {"case", "that --op, --where or --cases did not choose"},
+    // For a list, the run's reason for stopping says so.
+    {"case", "not reached before the run ended"},
+    {"case", "outside the backend's declared domain"},
+    {"case", "that the backend refused", Request::list},
+    {"case", "too large for --max-memory", Request::list},
+    {"case", "on which the worker could not run concurrent callers", Request::budget},
+    {"case", "that would only repeat a hang or a crash", Request::list},
+    {"case", "for which no draw was accepted", Request::count},
+    {"twin", "that the backend refused"},
+    {"large case", "without the NaN probe"},
+    {"large case", "judged on sampled elements only"},
+}};
+
+std::string omission_text(Omission omission, int64_t count) {
+  const OmissionRow& row = omission_rows[static_cast<size_t>(omission)];
+  return fmt::format("{} {}", counted(count, row.noun), row.reason);
+}
+
+std::string listed(const std::set<std::string>& names, size_t most = 16, std::string_view separator = ", ") {
+  return some_of({names.begin(), names.end()}, most, separator);
+}
+
+std::string left_out_text(const Claim& claim, const Environment& run) {
+  std::vector<std::string> lines;
+  const std::vector<std::string> regions = domain_summary(run.description.domain.value_or(Domain{}));
+  if (!regions.empty()) lines.push_back("all but the declared domain: " + some_of(regions, 3, "; "));
+  for (const auto& [omission, count] : claim.left_out) lines.push_back(omission_text(omission, count));
+  if (!claim.hazards.contains("concurrent") && !claim.left_out.contains(Omission::no_concurrency))
+    lines.emplace_back("concurrent callers, which --hazards concurrent adds");
+  return joined(lines, "\n");
+}
+
+std::string replayed_text(const Claim& claim) {
+  if (claim.corpus.empty()) return "";
+  if (claim.corpus_cases == 0) return fmt::format("nothing was replayed, as the corpus {} had no cases", claim.corpus);
+  return fmt::format("{} of {} in the corpus {}",
+                     claim.corpus_replayed == 0 ? "nothing was replayed" : std::to_string(claim.corpus_replayed),
+                     counted(claim.corpus_cases, "case"), claim.corpus);
+}
+
+}  // namespace
+
+std::vector<std::string> shortfalls_of(const AccuracyReport& report) {
+  std::vector<std::string> shortfalls;
+  if (report.stopped_because) shortfalls.push_back(*report.stopped_because);
+  if (!report.claim) return shortfalls;
+  for (const auto& [omission, count] : report.claim->left_out) {
+    const std::optional<Request> fails = omission_rows[static_cast<size_t>(omission)].fails;
+    if (fails && report.claim->request >= *fails) shortfalls.push_back("left out " + omission_text(omission, count));
+  }
+  std::vector<std::string> unjudged;
+  for (const auto& [value, count] : report.claim->named) {
+    if (count == 0) unjudged.push_back(value);
+  }
+  // Another shard may have them.
+  if (!unjudged.empty() && report.environment.shard_count == 1)
+    shortfalls.push_back(fmt::format("no case was judged with {}", fmt::join(unjudged, ", nor with ")));
+  return shortfalls;
+}
+
+std::vector<std::string> shortfalls_of(const Report& report) {
+  if (report.kind() == ReportKind::accuracy) return shortfalls_of(report.accuracy());
+  if (const std::optional<std::string>& reason = report.stopped_because()) return {*reason};
+  return report.comparison().shortfalls;
+}
+
+std::vector<Fact> claim_facts(const std::optional<Claim>& claim, const Environment& run) {
+  if (!claim) return {};
+  std::vector<std::string> ops;
+  for (const Op op : claim->ops) ops.emplace_back(name_of(op));
+  std::vector<std::string> sizes;
+  for (const auto& [attribute, size] : claim->largest) sizes.push_back(fmt::format("{} {}", attribute, size));
+  std::vector<Fact> facts{
+      {"judged", ops.empty() ? "nothing" : joined(ops, ", ")},
+      {"in", joined({listed(claim->dtypes), listed(claim->layouts)}, "; ")},
+      {"up to", joined(sizes, ", ")},
+      {"hazards", listed(claim->hazards)},
+      {"assuming", listed(claim->declarations, 4, "\n")},
+      {"replayed", replayed_text(*claim)},
+      {"left out", left_out_text(*claim, run)},
+      {"forgiven", claim->stalls > 0 ? counted(claim->stalls, "late answer") + ", as the machine had stalled" : ""}};
+  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
+  return facts;
+}
+
+std::vector<Fact> claim_facts(const Report& report) {
+  return claim_facts(report.kind() == ReportKind::comparison ? report.comparison().claim : report.accuracy().claim,
+                     report.environment());
+}
+
+}  // namespace kerncheck

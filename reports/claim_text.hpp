@@ -1,0 +1,16 @@
+#pragma once
+
+#include "reports/plain_text.hpp"
+#include "reports/records/any_report.hpp"
+
+namespace kerncheck {
+
+/// What was asked for and not judged, a sentence each. With any of these, a run is not a pass.
+std::vector<std::string> shortfalls_of(const AccuracyReport& report);
+std::vector<std::string> shortfalls_of(const Report& report);
+
+/// What was judged and what was left out, in the few lines that every output shows. None without a claim.
+std::vector<Fact> claim_facts(const std::optional<Claim>& claim, const Environment& run);
+std::vector<Fact> claim_facts(const Report& report);
+
+}  // namespace kerncheck

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "ops/case.hpp"
+
+namespace kerncheck {
+
+/// What a run was asked for: to spend a budget on generated cases, to judge a number of them, or to judge a list.
+enum class Request { budget, count, list };
+constexpr auto names_of(Request /*tag*/) { return name_list("budget", "count", "list"); }
+
+/// Why a case, or a part of its checks, was left out.
+enum class Omission {
+  not_chosen,
+  not_reached,
+  outside_domain,
+  refused,
+  too_large,
+  no_concurrency,
+  would_lose_worker,
+  none_accepted,
+  twin_refused,
+  large,
+  sampled
+};
+constexpr auto names_of(Omission /*tag*/) {
+  return name_list("not_chosen", "not_reached", "outside_domain", "refused", "too_large", "no_concurrency",
+                   "would_lose_worker", "none_accepted", "twin_refused", "large", "sampled");
+}
+
+/// What a run's verdict covers.
+struct Claim {
+  Request request = Request::budget;
+  /// By each value that the options name, such as `dtype=f16`: the judged cases that had it.
+  std::map<std::string, int64_t> named;
+
+  // Of the judged cases.
+  std::set<Op> ops;
+  std::set<std::string> dtypes;
+  std::set<std::string> layouts;
+  /// By attribute, each on its own.
+  std::map<std::string, int64_t> largest;
+  std::set<std::string> hazards;
+  /// What the algorithms declared, and so were judged by.
+  std::set<std::string> declarations;
+
+  std::map<Omission, int64_t> left_out;
+  /// Calls that were waited for past their timeout, as the machine was seen to stall.
+  int64_t stalls = 0;
+
+  /// Of --corpus: its folder, the cases that it had, and those of them that were judged.
+  std::string corpus;
+  int64_t corpus_cases = 0;
+  int64_t corpus_replayed = 0;
+};
+
+}  // namespace kerncheck
