@@ -18,7 +18,7 @@ void TrialRunner::remember_accepted(const Trial& trial, const Outcome& outcome) 
   if (old_work > 0 && (work == 0 || work > std::max(cheap_work, old_work))) return;
   place->second = {.problem = trial.problem,
                    .data_seed = trial.data_seed,
-                   .algorithm = outcome.algorithm.name,
+                   .algorithm = trial.algorithm == every_algorithm ? outcome.algorithm.name : trial.algorithm,
                    .inputs = trial.inputs};
 }
 
@@ -26,7 +26,7 @@ Reply TrialRunner::offer_again(const Trial& accepted, Stage last) {
   const Case& problem = accepted.problem;
   Reply reply = backend_.supports(problem, accepted.algorithm);
   if (reply.status != CallStatus::ok || last == Stage::supports) return reply;
-  reply = backend_.prepare(problem, accepted.algorithm);
+  reply = backend_.prepare(problem, reply.algorithms.front().name);
   if (reply.status != CallStatus::ok || last == Stage::prepare) return reply;
   if (accepted.inputs) {
     backend_.arena().load(*accepted.inputs);

@@ -135,3 +135,17 @@ def test_the_command_falls_back_on_its_own_python(monkeypatch: pytest.MonkeyPatc
         environment = {**os.environ, "PATH": str(path)}
         listed = subprocess.run([SCRIPTS / "kerncheck", "backends", "numpy"], env=environment, capture_output=True)
         assert listed.returncode == 0, listed.stdout
+
+
+def test_a_value_of_where_that_was_never_judged_is_no_pass() -> None:
+    def single_only(x: Any, w: Any) -> Any:
+        if x.dtype != np.float32:
+            raise NotImplementedError
+        return pointwise(x, w)
+
+    where = "taps=1, dtype=f32|f16"
+    result = kerncheck.check(single_only, where=where, cases=20)
+    assert (result.passed, result.claim["dtypes"]) == (False, ["f32"])
+    assert result.shortfalls == ["no case was judged with dtype=f16"]
+    with pytest.raises(AssertionError, match=r"INCOMPLETE.*dtype=f16"):
+        kerncheck.assert_correct(single_only, where=where, cases=20)

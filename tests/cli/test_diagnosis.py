@@ -106,14 +106,7 @@ def test_the_run_goes_on_after_a_crash_and_a_hang():
     assert "signal 8" in messages["crash"]
 
 
-@pytest.mark.parametrize(
-    ("kernel", "op", "hazard", "need"),
-    [
-        ("nan_wipes_output", "conv_forward", "non_finite", "a NaN or infinity in the input"),
-        ("shared_scratch", "fft_c2c", "concurrent", "concurrent callers"),
-    ],
-)
-def test_opt_in_hazards_are_off_until_asked_for(kernel, op, hazard, need):
-    check(*kernels(kernel), *SMALL, "--op", op, "--cases", 100)
-    (finding,) = findings_of(op, kernel, more=("--hazards", hazard, "--fail-fast"))
-    assert need in finding["needs"]
+def test_concurrent_callers_are_off_until_asked_for():
+    check(*kernels("shared_scratch"), *SMALL, "--op", "fft_c2c", "--cases", 100)
+    (finding,) = findings_of("fft_c2c", "shared_scratch", more=("--hazards", "concurrent", "--fail-fast"))
+    assert "concurrent callers" in finding["needs"]

@@ -22,7 +22,9 @@ def findings_of(report):
 
 
 def without_run(report):
-    """Less what `merge` words anew."""
+    """Less what `merge` words anew, or works out from the rest."""
+    for key in ("verdict", "shortfalls"):
+        report.pop(key, None)
     del report["environment"]["command"]
     for finding in report.get("findings", []) + report.get("known_findings", []):
         del finding["replay"]
