@@ -141,9 +141,9 @@ WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit
   throw_if_interrupted();
   resume();
   is_idle_ = false;
-  channel_.send(std::move(request));
   constexpr auto period = 50ms;
   StallMeter wait(pid_, period);
+  channel_.send(std::move(request));
   while (true) {
     if (std::optional<std::string> line = channel_.receive(period)) {
       is_idle_ = true;

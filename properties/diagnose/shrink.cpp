@@ -123,6 +123,8 @@ int64_t shrink_case(Experiments& experiments, FailingTrial& failing) {
 void shrink_data(Experiments& experiments, FailingTrial& failing) {
   if (!failing.failure().judge || failing.kind() == FindingKind::timeout) return;
   if (!failing.trial.probe) pin_probe(experiments, failing);
+  // An error may come before the run this time.
+  if (!failing.failure().judge) return;
   const Operands inputs = failing.failure().judge->inputs();
   size_t count = 0;
   for (const Values& values : inputs.items) count += values.size();

@@ -28,7 +28,7 @@ def hook(stage, case, tensors=None):
         {statement}
 def supports(case):
     hook("supports", case)
-def prepare(case):
+def prepare(case, tensors):
     hook("prepare", case)
 def run(case, tensors):
     hook("run", case, tensors)
@@ -131,6 +131,12 @@ def test_refusing_the_last_case_and_all_after_is_a_finding(stage):
     (finding,) = check(*tired, "--suite", write_suite(FFTS[:3]), status=1)["findings"]
     assert (finding["kind"], "stopped accepting" in finding["message"]) == ("error", True)
     kerncheck("replay", "kerncheck-out/report.json", *tired, status=1)
+
+
+def test_a_backend_that_tires_in_generated_cases_is_a_finding_that_replays():
+    (finding,) = check(*kernels("refuses_late"), "--cases", 30, status=1)["findings"]
+    assert "stopped accepting" in finding["message"]
+    kerncheck("replay", "kerncheck-out/report.json", *kernels("refuses_late"), status=1)
 
 
 def test_refusing_some_data_of_a_case_is_a_finding():
