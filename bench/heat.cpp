@@ -32,6 +32,16 @@ ByRole<int64_t> random_shifts(const Case& problem, std::mt19937_64& random) {
   return shifts;
 }
 
+/// A longer sample is more often disturbed, so kernels of like speed must have samples of one length.
+void level_iterations(const std::vector<Heat::Entry*>& entries) {
+  for (Heat::Entry* entry : entries) {
+    int64_t& own = entry->result.iterations;
+    for (const Heat::Entry* other : entries) {
+      if (other->result.iterations <= 2 * own) own = std::max(own, other->result.iterations);
+    }
+  }
+}
+
 }  // namespace
 
 Heat::Heat(std::vector<Entry> entries, std::optional<size_t> against, const BenchSettings& settings)
@@ -58,6 +68,8 @@ void Heat::run_round(const std::vector<std::unique_ptr<Backend>>& workers, doubl
     plan->open(entry->algorithm, entry->data);
     if (plan->is_sound()) plans.push_back(std::move(plan));
   }
+  std::erase_if(running, [](const Entry* entry) { return entry->result.status != TimingStatus::timed; });
+  level_iterations(running);
 
   // Where a round is dear to set up, it is worth more samples.
   const double worthwhile = std::max(least_seconds_for_each_kernel * static_cast<double>(plans.size()),

@@ -93,9 +93,10 @@ void TimedPlan::warm_up() {
     if (calls < InputFrames::alternating && (quickest < sample_seconds || result_.iterations > 1)) continue;
     if (seconds_since(start) >= (is_gaining ? most_warm_up_seconds : least_warm_up_seconds)) break;
   }
-  if (result_.iterations > 0) return;
   const int64_t most = cache_ == CacheState::cold ? 1 : calls_->frames().most_calls_in_sample();
-  result_.iterations = std::clamp<int64_t>(static_cast<int64_t>(sample_seconds / quickest), 1, most);
+  // By the quickest call of any round, as the first may have met a busy machine.
+  result_.iterations =
+      std::clamp(std::max(result_.iterations, static_cast<int64_t>(sample_seconds / quickest)), int64_t{1}, most);
 }
 
 void TimedPlan::sample() {

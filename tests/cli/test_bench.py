@@ -172,6 +172,13 @@ def test_a_gate_measures_on_until_a_regression_is_ruled_out():
     assert report["comparisons"][0]["ratio"]["high"] <= 1.05
 
 
+def test_like_kernels_get_samples_of_one_length_although_the_first_worker_stalled():
+    Path("factors").write_text("50 1 1 1 1 1 1 1")
+    sides = (*scripted("backend", 0.21e-3, WORKER_FACTORS="factors"), *scripted("against", 0.19e-3))
+    _, report = bench(*sides, *SHORTEST, status=3)
+    assert [result["iterations"] for result in report["results"]] == [5, 5]
+
+
 def test_a_case_that_only_the_old_backend_runs_is_a_regression():
     suite = write_suite([COPY, COPY | {"shape": [2, 3]}])
     narrow = {"NARROWER": ", rank=1"}
