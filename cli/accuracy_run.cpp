@@ -104,11 +104,12 @@ Environment environment_of(const AccuracyRun& run, const TrialFile* file, const 
 
 /// A report for each device, up to the first that ends the run.
 std::vector<AccuracyReport> replay_on_each(const std::vector<LocatedTrial>& corpus, Workers& workers,
-                                           const CampaignOptions& options) {
+                                           CampaignOptions& options) {
   std::vector<AccuracyReport> replays;
   Progress progress;
   for (size_t device = 0; !corpus.empty() && device < workers.size(); ++device) {
     AccuracyReport& replay = replays.emplace_back(replay_corpus(corpus, *workers[device], options, device, progress));
+    if (options.time) *options.time = std::max(Seconds(1e-9), *options.time - Seconds(replay.seconds));
     if (options.stops_at_first && replay.counts[Verdict::failed] > 0 && !replay.stopped_because)
       replay.stopped_because = stopped_at_first_finding;
     if (replay.stopped_because) break;
@@ -122,6 +123,19 @@ AccuracyReport run_campaign(Workers& workers, const CampaignOptions& options, co
   Campaign campaign(*workers.front(), options, progress);
   for (size_t device = 1; device < workers.size(); ++device) campaign.add_device(*workers[device]);
   return file != nullptr ? campaign.run_listed(file->trials) : campaign.run_generated();
+}
+
+void write_draft(AccuracyReport draft, Environment environment, const std::vector<AccuracyReport>& replays,
+                 const std::string& json) {
+  environment.description = std::move(draft.environment.description);
+  draft.environment = std::move(environment);
+  for (const AccuracyReport& replay : replays) add_corpus_results(draft, replay);
+  try {
+    set_replay_lines(draft, json);
+    write_atomically(json, accuracy_report_json(draft));
+  } catch (const InputError&) {
+    // The last write meets the same error, and prints the findings before it gives up.
+  }
 }
 
 void store_new_findings(const std::string& folder, AccuracyReport& report, const std::vector<AccuracyReport>& replays) {
@@ -190,7 +204,10 @@ int AccuracyRun::run(const TrialFile* file, const std::string& file_name) {
   Workers workers = start_workers(*this, file);
   Environment environment = environment_of(*this, file, file_name);
   environment.backend = workers.front()->name();
-  const std::vector<AccuracyReport> replays = replay_on_each(stored, workers, options);
+  std::vector<AccuracyReport> replays;
+  if (!json.empty())
+    options.save_draft = [&](AccuracyReport draft) { write_draft(std::move(draft), environment, replays, json); };
+  replays = replay_on_each(stored, workers, options);
   const bool has_stopped = !replays.empty() && replays.back().stopped_because;
   AccuracyReport report =
       has_stopped ? AccuracyReport{.environment = replays.back().environment} : run_campaign(workers, options, file);

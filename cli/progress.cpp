@@ -29,10 +29,15 @@ void Progress::show(const std::string& line) const {
   std::fputs(text.c_str(), stderr);
 }
 
-void Progress::progressed(const Counts& counts, double share) {
+bool Progress::is_due() {
   const auto now = std::chrono::steady_clock::now();
-  if (now - last_shown_ < Seconds(is_terminal_ ? 0.1 : 5)) return;
+  if (now - last_shown_ < Seconds(is_terminal_ ? 0.1 : 5)) return false;
   last_shown_ = now;
+  return true;
+}
+
+void Progress::progressed(const Counts& counts, double share) {
+  if (!is_due()) return;
   constexpr double bar_width = 28;
   const std::string bar =
       is_terminal_ ? fmt::format("[{:<28}] ", std::string(static_cast<size_t>(share * bar_width), '#')) : "";
@@ -41,6 +46,11 @@ void Progress::progressed(const Counts& counts, double share) {
 
 void Progress::diagnosing(Op op, FindingKind kind) {
   show(fmt::format("shrinking a failure: {} in {}", name_of(kind), name_of(op)));
+}
+
+void Progress::still_diagnosing(Op op, FindingKind kind, Seconds so_far) {
+  if (so_far >= Seconds(1) && is_due())
+    show(fmt::format("still shrinking the {} in {}, for {:.0f} s", name_of(kind), name_of(op), so_far.count()));
 }
 
 Palette output_palette() { return {is_capable_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty()}; }

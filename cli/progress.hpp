@@ -15,8 +15,11 @@ class Progress : public CampaignObserver {
 
   void progressed(const Counts& counts, double share) override;
   void diagnosing(Op op, FindingKind kind) override;
+  void still_diagnosing(Op op, FindingKind kind, Seconds so_far) override;
 
  private:
+  /// Whether it is time for another line, which is then taken as shown.
+  bool is_due();
   void show(const std::string& line) const;
 
   bool is_terminal_;

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "backends/selftest/catalogue.hpp"
 #include "bench/bench_run.hpp"
 #include "cli/commands.hpp"
@@ -8,7 +10,9 @@
 #include "core/interrupt.hpp"
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
+#include "ops/trial_json.hpp"
 #include "properties/usual_method.hpp"
+#include "reports/accuracy_json.hpp"
 
 namespace kerncheck {
 namespace {
@@ -76,11 +80,20 @@ class Selftest {
     return static_cast<int64_t>(std::ranges::max(values_of(Attribute::elements, problem)));
   }
 
+  /// As `replay` would: from the finding's JSON, on a new worker, with no option of the run that found it.
+  static bool replays(const Kernel& kernel, const Finding& finding) {
+    Backend backend = start(kernel);
+    const Trial stored = trial_from_json(parse_json(to_text(fault_to_json(finding))));
+    CampaignObserver silent;
+    return Campaign(backend, {}, silent).run_listed({{stored}}).counts[Verdict::failed] > 0;
+  }
+
   static std::string mistake_in(const Kernel& kernel, const AccuracyReport& report) {
     if (report.findings.empty()) return kernel.kind ? "missed" : report.stopped_because.value_or("");
     const Finding& finding = report.findings.front();
     if (!kernel.kind) return finding.known_reason ? "" : "false alarm: " + finding.message;
     if (finding.kind != kernel.kind) return fmt::format("should be {}", name_of(*kernel.kind));
+    if (!replays(kernel, finding)) return "does not replay";
     return size_of_case(finding.trial.problem) > kernel.least_size
                ? fmt::format("should shrink to {}", kernel.least_size)
                : "";

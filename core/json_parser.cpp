@@ -8,6 +8,7 @@
 
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -67,6 +68,14 @@ class JsonBuilder : public nlohmann::json_sax<Json> {
   };
 
   bool add(Json value) {
+    if (value.is_string() && value.get_ref<std::string&>().size() > longest_json_string_bytes) {
+      throw InputError(fmt::format("a text is over the limit of {} MiB: \"{}\"", longest_json_string_bytes >> 20U,
+                                   excerpt(value.get_ref<std::string&>())));
+    }
+    if (open_.back().items.size() == longest_json_list)
+      throw InputError(fmt::format("a list is over the limit of {} entries", longest_json_list));
+    if (++values_ > most_json_values)
+      throw InputError(fmt::format("the JSON is over the limit of {} values", most_json_values));
     open_.back().items.push_back(std::move(value));
     return true;
   }
@@ -86,6 +95,7 @@ class JsonBuilder : public nlohmann::json_sax<Json> {
   }
 
   std::vector<Level> open_{1};
+  size_t values_ = 0;
 };
 
 /// Without comments and trailing commas, and with Python's NaN and Infinity as read_scalar takes them. Every line
@@ -125,6 +135,19 @@ size_t json_comment_length(std::string_view text) {
   const size_t end = text.find("*/", 2);
   if (end == std::string_view::npos) throw InputError("a comment that starts with /* never ends");
   return end + 2;
+}
+
+void check_field_sizes(const Json& value, std::string_view key) {
+  if (value.is_string() && value.get_ref<const std::string&>().size() > longest_field_bytes)
+    throw InputError(fmt::format("{} is over the limit of {} KiB", excerpt(key), longest_field_bytes >> 10U));
+  if (!value.is_structured()) return;
+  if (value.size() > longest_field_list)
+    throw InputError(fmt::format("{} is over the limit of {} entries", excerpt(key), longest_field_list));
+  for (const auto& item : value.items()) {
+    if (value.is_object() && item.key().size() > longest_field_bytes)
+      throw InputError(fmt::format("a key of {} is over the limit of {} KiB", key, longest_field_bytes >> 10U));
+    check_field_sizes(item.value(), value.is_object() ? std::string_view(item.key()) : key);
+  }
 }
 
 bool starts_with_json_object(std::string_view text) {

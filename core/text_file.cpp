@@ -26,16 +26,37 @@ void check_file_size(uintmax_t bytes) {
     throw InputError(fmt::format("is over the limit of {} MiB", largest_file_bytes >> 20U));
 }
 
+/// Follows the lines of a text as it grows, so that one that is too long is refused before the rest is read.
+class LineLimit {
+ public:
+  /// `fresh` is the end of `bytes`, and too short to hold such a line itself.
+  void check(std::string_view bytes, std::string_view fresh) {
+    length_ += std::min({fresh.size(), fresh.find('\n'), fresh.find('\r')});
+    if (length_ > longest_line_bytes) {
+      const std::string_view before = bytes.substr(0, bytes.size() - fresh.size());
+      throw InputError(fmt::format("line {} is over the limit of {} MiB", 1 + std::ranges::count(before, '\n'),
+                                   longest_line_bytes >> 20U));
+    }
+    const auto end = std::find_if(fresh.rbegin(), fresh.rend(), [](char c) { return c == '\n' || c == '\r'; });
+    if (end != fresh.rend()) length_ = end - fresh.rbegin();
+  }
+
+ private:
+  size_t length_ = 0;
+};
+
 /// Only a read that `may_wait` gives way to a signal: a run that was stopped still reads the files that it updates.
 std::string read_to_end(std::FILE* file, bool may_wait) {
   std::string bytes;
   std::array<char, 65536> chunk;
+  LineLimit lines;
   while (std::feof(file) == 0) {
     const size_t count = std::fread(chunk.data(), 1, chunk.size(), file);
     if (may_wait) throw_if_interrupted();
     if (std::ferror(file) != 0) refuse_unreadable();
     check_file_size(bytes.size() + count);
     bytes.append(chunk.data(), count);
+    lines.check(bytes, {chunk.data(), count});
   }
   return bytes;
 }
@@ -75,7 +96,10 @@ std::string decode_text(const std::string& bytes) {
   if (bytes.starts_with("\x1F\x8B")) throw InputError("is compressed with gzip; unpack it first");
   // It goes by the byte order mark, or else by whether the bytes are valid UTF-8. A statistical detector would take
   // the one accent of a short file for another alphabet's.
-  std::string text = wxString(bytes.data(), wxConvAuto(wxFONTENCODING_CP1252), bytes.size()).utf8_string();
+  // Nearly every large file is ASCII, and is spared a copy of four bytes a letter.
+  const bool is_ascii = std::ranges::all_of(bytes, [](unsigned char letter) { return letter < 0x80; });
+  std::string text =
+      is_ascii ? bytes : wxString(bytes.data(), wxConvAuto(wxFONTENCODING_CP1252), bytes.size()).utf8_string();
   // A failure gives no text, and neither does a file that has only its mark.
   if (text.empty() && bytes.size() > utf8_mark.size())
     throw InputError("is not text in UTF-8, UTF-16 or Windows-1252, or is damaged");

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/json_parser.hpp"
 #include "core/limits.hpp"
 #include "ops/case_json.hpp"
 #include "ops/family.hpp"
@@ -89,6 +90,7 @@ void read_storage(const Json& object, Case& problem) {
 
 Case case_from_json(const Json& object) {
   if (!object.is_object()) reject_value("a case", "a JSON object", object);
+  check_field_sizes(object, "a case");
   const auto op = read_name<Op>(required_key(object, "op"), "op");
   check_keys(object, fmt::format("a {} case", name_of(op)), key_names(family_id(op)));
   Case problem = family_of(op).blank(op);

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
+#include "core/json_parser.hpp"
 #include "core/spellings.hpp"
 #include "core/text_file.hpp"
 #include "ops/case_json.hpp"
@@ -141,6 +142,7 @@ std::string respell_key(std::string_view what, std::string_view key) {
 
 Case case_as_spelled(const Json& object, DecimalMark mark) {
   if (!object.is_object()) reject_value("a case", "a JSON object", object);
+  check_field_sizes(object, "a case");
   Json respelled = Json::object();
   for (const auto& item : object.items()) {
     put_respelled(respelled, respell_key("key in a case:", item.key()), item.value(), mark);

@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
+#include "core/json_parser.hpp"
+#include "core/limits.hpp"
 #include "ops/algorithm.hpp"
 #include "ops/case_json.hpp"
 #include "ops/case_spelling.hpp"
@@ -13,8 +15,6 @@
 
 namespace kerncheck {
 namespace {
-
-constexpr int64_t most_rounds = 1'000'000;
 
 Values read_flat_values(const Json& list, const std::string& key, const Case& problem, Role role) {
   if (!list.is_array()) reject_value(key, "a flat list of values", list);
@@ -89,6 +89,9 @@ Trial trial_from_json(const Json& object) {
   const Json* problem = find_key(object, "case");
   trial.problem = case_as_spelled(problem != nullptr ? *problem : object);
   if (problem == nullptr) return trial;
+  for (const char* key : {"name", "probe", "algorithm"}) {
+    if (const Json* v = find_key(object, key)) check_field_sizes(*v, key);
+  }
 
   if (find_key(object, "kind") == nullptr) {
     check_keys(object, "a record",
@@ -107,10 +110,12 @@ Trial trial_from_json(const Json& object) {
   if (const Json* v = find_key(object, "data_seed")) trial.data_seed = read_integer(*v, "data_seed", 0, UINT32_MAX);
   if (const Json* v = find_key(object, "probe")) trial.probe = read_name<Probe>(*v, "probe");
   if (const Json* v = find_key(object, "algorithm")) trial.algorithm = read_string(*v, "algorithm");
-  if (const Json* v = find_key(object, "rounds")) trial.rounds = read_integer(*v, "rounds", 1, most_rounds);
+  if (const Json* v = find_key(object, "rounds")) trial.rounds = read_integer(*v, "rounds", 1, most_trial_rounds);
   if (const Json* v = find_key(object, "concurrent")) trial.concurrent = read_bool(*v, "concurrent");
   if (const Json* v = find_key(object, "earlier_calls")) {
     if (!v->is_array()) reject_value("earlier_calls", "a list", *v);
+    if (v->size() > most_stored_calls)
+      throw InputError(fmt::format("earlier_calls is over the limit of {} entries", most_stored_calls));
     for (const Json& call : *v) trial.earlier_calls.push_back(trial_from_json(call));
   }
   if (trial.probe == Probe::given && !trial.inputs) throw InputError("probe is given, but the key inputs is missing");

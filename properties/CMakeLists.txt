@@ -7,8 +7,8 @@ kerncheck_library(properties
     campaign.cpp corpus_replay.cpp
     run/devices.cpp run/earlier_failures.cpp run/generated_cases.cpp run/listed_cases.cpp run/slot_runner.cpp
     run/trial_runner.cpp run/withdrawal.cpp
-    diagnose/circumstance.cpp diagnose/evidence.cpp diagnose/same_fault.cpp diagnose/shrink_failure.cpp
-    group/fault_groups.cpp group/match.cpp group/triage.cpp
+    diagnose/circumstance.cpp diagnose/evidence.cpp diagnose/replay.cpp diagnose/same_fault.cpp diagnose/shrink_failure.cpp
+    group/fault_groups.cpp group/match.cpp group/open_failure.cpp group/triage.cpp
     report/claim_tally.cpp report/corpus_results.cpp report/shards.cpp report/tally.cpp
     known/known_list.cpp known/version_range.cpp
     generate/chooser.cpp generate/draw.cpp generate/draw_storage.cpp generate/features.cpp generate/refusals.cpp

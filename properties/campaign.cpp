@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "properties/report/tally.hpp"
+#include "properties/run/deadline.hpp"
 #include "properties/run/generated_cases.hpp"
 #include "properties/run/listed_cases.hpp"
 
@@ -18,7 +19,7 @@ Campaign::Campaign(Backend& backend, CampaignOptions options, CampaignObserver& 
       settings_{options_.algorithm, options_.hazards.contains(Hazard::concurrent)},
       known_(options_.known, backend.name(), backend.description()),
       groups_(known_, options_.adds_known),
-      triage_(groups_, avoided_, domain_, [this](Op op, FindingKind kind) { observer_.diagnosing(op, kind); }),
+      triage_(groups_, avoided_, domain_, observer, [this](const Finding& open) { save_draft(&open); }),
       claim_(options_.named) {
   add_device(backend);
 }
@@ -29,6 +30,8 @@ void Campaign::add_device(Backend& backend) {
 
 AccuracyReport Campaign::run(Request request, const std::function<void()>& body) {
   start_ = std::chrono::steady_clock::now();
+  request_ = request;
+  if (options_.time) triage_.end = start_ + std::chrono::duration_cast<std::chrono::nanoseconds>(*options_.time);
   report_.environment.description = backend_.description();
   const auto until_stopped = [&](const std::function<void()>& step) {
     try {
@@ -36,6 +39,8 @@ AccuracyReport Campaign::run(Request request, const std::function<void()>& body)
     } catch (const Interrupted&) {
       report_.was_interrupted = true;
       report_.stopped_because = stopped_by_signal;
+    } catch (const OutOfTime& error) {
+      report_.stopped_because = error.what();
     } catch (const BackendUnavailable& error) {
       report_.lost_backend = true;
       report_.stopped_because = fmt::format("{}: {}", stopped_by_loss, error.what());
@@ -60,7 +65,12 @@ void Campaign::name_device(const FaultGroup& group, std::string& name) {
   const auto has_shown = [&](const TrialRunner& device) { return group.devices.contains(&device); };
   name = options_.device_names[std::ranges::find_if(devices_, has_shown) - devices_.begin()];
   const auto has_it = [&](TrialRunner& device) {
-    return has_shown(device) || Experiments(device, {}).run_on_fresh_worker(group.diagnosis.finding.trial).has_value();
+    const ScopedDeadline deadline(device.backend(), triage_.end, grace_to_replay);
+    try {
+      return has_shown(device) || Experiments(device, {}).run_on_fresh_worker(group.diagnosis.finding.trial);
+    } catch (const OutOfTime&) {
+      return false;
+    }
   };
   if (devices_.size() > 1 && std::ranges::all_of(devices_, has_it)) name.clear();
 }
@@ -80,7 +90,10 @@ AccuracyReport Campaign::run_generated() {
     }
     const bool is_one_algorithm = options_.algorithm != preferred_algorithm && options_.algorithm != every_algorithm;
     std::vector<FailingTrial> losses;
-    if (!description.domain || is_one_algorithm) losses = cases.learn(devices_.front());
+    if (!description.domain || is_one_algorithm) {
+      const ScopedDeadline deadline(backend_, triage_.end);
+      losses = cases.learn(devices_.front());
+    }
     claim_.add_stalls(backend_.stalls());
     run_slots(cases, options_.cases.value_or(INT64_MAX), options_.jobs, false);
     add_early_losses(losses, cases);
@@ -167,12 +180,41 @@ std::vector<CaseResult> Campaign::results_of(TrialRun run, const CaseOrigin& ori
   return results;
 }
 
+void Campaign::save_draft(const Finding* open) {
+  const auto start = std::chrono::steady_clock::now();
+  draft_is_behind_ = true;
+  if (!options_.save_draft || start < next_draft_) return;
+  AccuracyReport draft = report_;
+  const auto add = [&](const Finding& finding, const Provenance& provenance) {
+    draft.findings.push_back(finding);
+    draft.provenances.push_back(provenance);
+  };
+  for (const FaultGroup& group : groups_.groups()) {
+    if (group.diagnosis.finding.occurrences > 0) add(group.diagnosis.finding, group.provenance);
+  }
+  if (open != nullptr) {
+    add(*open, {.first_case = open->found_at});
+    ++draft.counts[Verdict::failed];
+    ++draft.by_op[open->trial.problem.op][Verdict::failed];
+  }
+  sort_findings(draft);
+  draft.claim = claim_.result(request_);
+  draft.was_interrupted = true;
+  draft.stopped_because = "the run had not ended when this was written";
+  draft.seconds = Seconds(start - start_).count();
+  options_.save_draft(std::move(draft));
+  draft_is_behind_ = open != nullptr;
+  // A small report is written every time. A large one may take a tenth of the run.
+  next_draft_ = start + 10 * (std::chrono::steady_clock::now() - start) - std::chrono::seconds(1);
+}
+
 double Campaign::share_of_time() const {
   return options_.time ? (std::chrono::steady_clock::now() - start_) / *options_.time : 0;
 }
 
 bool Campaign::goes_on(double share) {
   throw_if_interrupted();
+  if (draft_is_behind_) save_draft(nullptr);
   share = std::max(share, share_of_time());
   observer_.progressed(report_.counts, std::min(1.0, share));
   if (options_.stops_at_first && report_.counts[Verdict::failed] > 0)

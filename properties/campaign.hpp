@@ -40,15 +40,15 @@ struct CampaignOptions {
   bool adds_known = false;
   /// If devices were chosen: that of the backend, and then of each that is added.
   std::vector<std::string> device_names;
+  /// If set, gets the report so far whenever its findings change, so that they outlast a kill.
+  std::function<void(AccuracyReport)> save_draft;
 };
 
 /// Told how a run goes.
-class CampaignObserver {
+class CampaignObserver : public DiagnosisObserver {
  public:
-  virtual ~CampaignObserver() = default;
   /// `share` of the budget is used.
   virtual void progressed(const Counts& /*counts*/, double /*share*/) {}
-  virtual void diagnosing(Op /*op*/, FindingKind /*kind*/) {}
 };
 
 /// One run of `check` or `replay` on one backend. It hands each slot from the runner to triage, and on to the tally.
@@ -74,6 +74,8 @@ class Campaign {
                                      EarlierFailures& earlier);
   /// Names a device that has the fault, unless all of several do.
   void name_device(const FaultGroup& group, std::string& name);
+  /// With the groups' findings, and that of a diagnosis under way, if there is one.
+  void save_draft(const Finding* open);
   [[nodiscard]] double share_of_time() const;
   /// Reports progress, and says whether the run should go on.
   bool goes_on(double share);
@@ -91,8 +93,12 @@ class Campaign {
   Triage triage_;
   CoverageTally coverage_;
   ClaimTally claim_;
+  Request request_ = Request::budget;
   AccuracyReport report_;
   std::chrono::steady_clock::time_point start_;
+  /// Whether the last draft lacks a diagnosis, and when the next may be made.
+  bool draft_is_behind_ = false;
+  std::chrono::steady_clock::time_point next_draft_;
 };
 
 /// Replays all of a corpus on one device, as far as the options of the run choose its cases. A trial's location is its

@@ -4,12 +4,14 @@ namespace kerncheck {
 
 AccuracyReport replay_corpus(const std::vector<LocatedTrial>& corpus, Backend& backend, const CampaignOptions& run,
                              size_t device, CampaignObserver& observer) {
-  CampaignOptions options{.where = run.where,
+  CampaignOptions options{.time = run.time,
+                          .where = run.where,
                           .algorithm = run.algorithm == every_algorithm ? "" : run.algorithm,
                           .most_memory = run.most_memory,
                           .hazards = run.hazards,
                           .stops_at_first = run.stops_at_first,
-                          .known = run.known};
+                          .known = run.known,
+                          .save_draft = run.save_draft};
   if (!run.device_names.empty()) options.device_names = {run.device_names[device]};
   AccuracyReport report = Campaign(backend, options, observer).run_listed(corpus);
   for (const LocatedTrial& stored : corpus) report.corpus[stored.location] = CorpusStatus::not_tried;

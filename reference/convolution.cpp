@@ -219,6 +219,9 @@ std::vector<ProductSum> sum_each_element(const Case& problem, const Operands& op
 
 std::vector<ProductSum> product_sums(const Case& problem, const Operands& operands) {
   const auto [a, b] = factor_roles(problem.op);
+  // No sum has a term then, and the loops would walk the other axes of the empty factor, however long.
+  if (operands[a].empty() || operands[b].empty())
+    return std::vector<ProductSum>(element_count(shape_of(problem, output_role(problem.op))));
   const bool complex = is_complex(dtype_of(problem, a)) || is_complex(dtype_of(problem, b));
   if (needs_long_double(problem)) {
     return complex ? sum_each_element<Sum<long double, true>>(problem, operands)

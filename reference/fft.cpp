@@ -71,6 +71,8 @@ std::vector<WideScalar> transform(const Case& problem, const Values& x) {
 }  // namespace
 
 std::vector<WideScalar> fft(const Case& problem, const Values& x) {
+  // The tables of a transform grow with its length, however few lines there are.
+  if (x.empty()) return {};
   return needs_long_double(problem) ? transform<long double>(problem, x) : transform<double>(problem, x);
 }
 

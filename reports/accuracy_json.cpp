@@ -83,6 +83,9 @@ Json finding_to_json(const AccuracyReport& report, size_t index) {
   if (finding.is_intermittent) object["intermittent"] = true;
   object["found_at"] = finding.found_at;
   object["shrink_steps"] = finding.shrink_steps;
+  if (finding.was_cut_short) object["cut_short"] = true;
+  if (const std::optional<Replays>& replays = finding.unsure_replays)
+    object["replays"] = {{"tries", replays->tries}, {"failures", replays->failures}};
   object["original_case"] = case_to_json(finding.original);
   add_text(object, "original_where", finding.original_where);
   add_text(object, "device", report.provenances[index].device);

@@ -138,6 +138,9 @@ Finding read_finding(const JsonNode& object) {
     return object[key].members().empty() ? "" : to_text(object[key].json());
   };
   finding.is_intermittent = object["intermittent"].flag();
+  finding.was_cut_short = object["cut_short"].flag();
+  if (const JsonNode replays = object["replays"]; replays.is_present())
+    finding.unsure_replays = {replays["tries"].count(), replays["failures"].count()};
   finding.declaration = kept_whole("declaration");
   finding.plan = kept_whole("plan");
   finding.evidence = kept_whole("evidence");

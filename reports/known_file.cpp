@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
+#include "core/json_parser.hpp"
 #include "core/text_file.hpp"
 #include "reports/atomic_file.hpp"
 #include "reports/readable_json.hpp"
@@ -33,6 +34,7 @@ Json read_known_json(const std::filesystem::path& path) {
 }  // namespace
 
 KnownEntry known_entry_from_json(const Json& object) {
+  check_field_sizes(object, "a known finding");
   check_keys(object, "a known finding",
              name_list("op", "kind", "conditions", "reason", "algorithm", "backend", "versions"));
   Json common = object;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "core/spellings.hpp"
 #include "core/text.hpp"
 #include "ops/case_spelling.hpp"
@@ -59,8 +60,13 @@ std::optional<Cells> take_cells(std::string_view& text, char separator) {
   csv_set_delim(&parser, separator);
   // The buffer grows by this much at a time, and a quote that is never closed makes one cell of a whole file.
   csv_set_blk_size(&parser, 1U << 16U);
-  while (!row.has_ended) {
-    const std::string line = std::string(take_line(text)) + '\n';
+  for (const size_t size = text.size(); !row.has_ended;) {
+    const std::string_view taken = take_line(text);
+    if (size - text.size() > longest_csv_row_bytes) {
+      throw InputError(fmt::format("the row is over the limit of {} MiB, or its quotes do not pair up",
+                                   longest_csv_row_bytes >> 20U));
+    }
+    const std::string line = std::string(taken) + '\n';
     if (csv_parse(&parser, line.data(), line.size(), end_cell, end_row, &row) != line.size()) return std::nullopt;
     if (!row.has_ended && text.empty()) return std::nullopt;
   }

@@ -62,6 +62,7 @@ std::vector<Kernel> conv_faults();
 std::vector<Kernel> engine_faults();
 std::vector<Kernel> evasion_faults();
 std::vector<Kernel> fft_faults();
+std::vector<Kernel> history_faults();
 std::vector<Kernel> layer_faults();
 std::vector<Kernel> memory_faults();
 std::vector<Kernel> precision_faults();

@@ -1,5 +1,6 @@
 kerncheck_library(backend
-  SOURCES arena.cpp backend.cpp locate.cpp posix.cpp protocol.cpp stall_meter.cpp tables.cpp timing_order.cpp worker_process.cpp
+  SOURCES arena.cpp backend.cpp descendants.cpp locate.cpp posix.cpp protocol.cpp stall_meter.cpp tables.cpp
+          timing_order.cpp worker_process.cpp
   USES kerncheck::records)
 
 add_executable(kerncheck-worker

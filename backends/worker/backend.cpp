@@ -82,6 +82,10 @@ Backend::Backend(WorkerCommand command, Seconds timeout)
   start_worker();
 }
 
+void Backend::check_deadline() const {
+  if (deadline_ && std::chrono::steady_clock::now() > *deadline_) throw OutOfTime();
+}
+
 void Backend::start_worker() {
   const auto start = std::chrono::steady_clock::now();
   has_seen_case_ = false;
@@ -157,6 +161,7 @@ Reply Backend::timed_call(const Json& request, Json* answer) {
 }
 
 Reply Backend::call_on_case(std::string_view name, const Case& problem, std::string_view algorithm, Json* answer) {
+  check_deadline();
   release();
   // Every case passes here on its way to a worker, so no caller checks the domain.
   static const Domain undeclared;
@@ -222,6 +227,7 @@ Reply Backend::prepare(const Case& problem, std::string_view algorithm) {
 }
 
 Reply Backend::run(int rivals) {
+  check_deadline();
   Json request{{"call", "run"}};
   if (rivals > 0) request["rivals"] = rivals;
   const auto start = std::chrono::steady_clock::now();

@@ -32,6 +32,14 @@ struct Reply {
   TimedCalls timed;
 };
 
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+/// Thrown in place of a call that would start after the backend's deadline.
+class OutOfTime : public std::exception {
+ public:
+  [[nodiscard]] const char* what() const noexcept override { return "the time ran out"; }
+};
+
 /// The harness's handle on a backend: the five calls, made on a worker that is replaced whenever it is lost.
 class Backend {
  public:
@@ -71,6 +79,8 @@ class Backend {
 
   [[nodiscard]] Seconds timeout() const { return timeout_; }
   void set_timeout(Seconds timeout) { timeout_ = timeout; }
+  /// Gives the one before. A call that is under way at the deadline still gets its timeout, as only that tells a hang.
+  Deadline set_deadline(Deadline deadline) { return std::exchange(deadline_, deadline); }
   /// The longest that an answered call has taken, scaled to a small case like the timeout.
   [[nodiscard]] Seconds slowest_call() const { return slowest_call_; }
 
@@ -82,6 +92,7 @@ class Backend {
   [[nodiscard]] std::string recent_output() const;
 
  private:
+  void check_deadline() const;
   void start_worker();
   void ensure_worker();
   void end_worker();
@@ -92,6 +103,7 @@ class Backend {
 
   WorkerCommand command_;
   Seconds timeout_;
+  Deadline deadline_;
   /// For the current case: how many times the timeout it gets, and what on top to compile a kernel.
   double case_weight_ = 1;
   Seconds compile_allowance_{};

@@ -65,7 +65,8 @@ std::vector<char*> null_terminated(std::vector<std::string>& texts) {
 }
 
 /// Runs in the child of a vfork, so it makes system calls and nothing else.
-[[noreturn]] void become_worker(char** argv, char** envp, int socket, int arena, int log) {
+[[noreturn]] void become_worker(char** argv, char** envp, int socket, int arena, int log, ProcessMark mark) {
+  mark_this_process(mark);
   // In a process group of its own, the worker does not get the terminal's Ctrl-C, which would look like a crash.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -92,7 +93,7 @@ std::array<FileDescriptor, 2> make_socket_pair() {
   return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
-pid_t start_process(const WorkerCommand& command, int socket, int arena, int log) {
+pid_t start_process(const WorkerCommand& command, int socket, int arena, int log, ProcessMark mark) {
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment = worker_environment(command);
   std::vector<char*> argv = null_terminated(arguments);
@@ -100,18 +101,19 @@ pid_t start_process(const WorkerCommand& command, int socket, int arena, int log
   // fork would copy the page tables of large tensors each time, and posix_spawn cannot tie the worker's life to ours.
   const pid_t pid = vfork();
   if (pid < 0) throw_errno("cannot start a worker");
-  if (pid == 0) become_worker(argv.data(), envp.data(), socket, arena, log);
+  if (pid == 0) become_worker(argv.data(), envp.data(), socket, arena, log, mark);
   return pid;
 }
 
 }  // namespace
 
 WorkerProcess::WorkerProcess(const WorkerCommand& command, int arena_descriptor, int log_descriptor) {
+  mark_ = new_process_mark();
   auto [own_end, workers_end] = make_socket_pair();
   socket_ = std::move(own_end);
   channel_ = LineChannel(socket_.get());
   lifeline_ = make_socket_pair();
-  pid_ = start_process(command, workers_end.get(), arena_descriptor, log_descriptor);
+  pid_ = start_process(command, workers_end.get(), arena_descriptor, log_descriptor, mark_);
   for (const FileDescriptor& end : lifeline_) {
     fcntl(end.get(), F_SETOWN, -pid_);
     fcntl(end.get(), F_SETSIG, SIGKILL);
@@ -127,6 +129,7 @@ WorkerProcess::~WorkerProcess() {
   kill(pid_, SIGKILL);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
+  end_marked_processes(mark_);
 }
 
 void WorkerProcess::pause() {
@@ -140,6 +143,7 @@ void WorkerProcess::resume() {
 WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit) {
   throw_if_interrupted();
   resume();
+  reap_marked_orphans(mark_, pid_);
   is_idle_ = false;
   constexpr auto period = 50ms;
   StallMeter wait(pid_, period);

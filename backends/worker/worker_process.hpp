@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "backends/worker/descendants.hpp"
 #include "backends/worker/locate.hpp"
 #include "backends/worker/posix.hpp"
 #include "backends/worker/protocol.hpp"
@@ -44,6 +45,7 @@ class WorkerProcess {
   /// Two ends of a socket. The closing of either, as by the harness's death, kills the worker's process group.
   std::array<FileDescriptor, 2> lifeline_;
   LineChannel channel_{-1};
+  ProcessMark mark_ = 0;
   pid_t pid_ = 0;
   bool is_idle_ = true;
   bool is_paused_ = false;

@@ -5,6 +5,7 @@
 #include "properties/diagnose/error_places.hpp"
 #include "properties/diagnose/evidence.hpp"
 #include "properties/diagnose/hypotheses.hpp"
+#include "properties/diagnose/replay.hpp"
 
 namespace kerncheck {
 namespace {
@@ -31,7 +32,7 @@ class ShortTimeout {
 std::vector<FailingTrial> more_samples(Experiments& experiments, const FailingTrial& failing) {
   const size_t wanted = failing.kind() == FindingKind::precision ? 16 : 3;
   std::vector<FailingTrial> samples;
-  if (operation_count(failing.problem()) > most_sample_work || !failing.trial.earlier_calls.empty()) return samples;
+  if (operation_count(failing.problem()) > most_sample_work || needs_history(failing.trial)) return samples;
   Trial trial = with_open_data(failing.trial, failing.problem());
   trial.probe = failing.failure().judge->probe() == Probe::same_sign ? Probe::same_sign : Probe::rounding;
   for (size_t tries = 0; tries < 2 * wanted && samples.size() < wanted; ++tries, ++trial.data_seed) {
@@ -63,11 +64,7 @@ void explain_values(Experiments& experiments, const FailingTrial& shrunk, const 
 void record(const FailingTrial& failing, Finding& finding) {
   const Failure& failure = failing.failure();
   finding.kind = failure.kind;
-  finding.trial = failing.trial;
-  if (!failing.outcome.algorithm.name.empty()) finding.trial.algorithm = failing.outcome.algorithm.name;
-  for (Trial& call : finding.trial.earlier_calls) {
-    if (call.problem == failing.problem()) call.algorithm = finding.trial.algorithm;
-  }
+  finding.trial = stored_trial(failing);
   finding.route = failing.outcome.route;
   finding.message = failure.message;
   finding.backend_output = failure.backend_output;
@@ -77,6 +74,40 @@ void record(const FailingTrial& failing, Finding& finding) {
     finding.got = failure.got;
   }
   add_evidence(failing.outcome, finding);
+}
+
+struct Replayable {
+  ShrunkFailure shrunk;
+  Replays replays;
+};
+
+/// A trial with its own data stays as it is, unless it fails only with more rounds or after earlier calls.
+Replayable replayable_as_given(Experiments& experiments, FailingTrial seen) {
+  // If it came first on its worker, or brings its own history, the run was its replay.
+  const bool was_replayed = seen.failure().history.count == 0 || !seen.trial.earlier_calls.empty();
+  const Replays replays = was_replayed ? Replays{1, 1} : try_replay(experiments, seen);
+  if (auto isolated = replays.always_failed() ? std::nullopt : isolate(experiments, seen)) {
+    FailingTrial failing = isolated->failing;
+    const Replays surer = try_replay(isolated->experiments, failing);
+    if (surer.failures > 0) return {{std::move(*isolated), std::move(failing)}, surer};
+  }
+  return {{{experiments, seen}, seen}, replays};
+}
+
+/// Nothing if the failure cannot be brought back.
+std::optional<Replayable> shrunk_and_replayable(Experiments& experiments, const FailingTrial& seen) {
+  std::optional<ShortTimeout> timeout(std::in_place, experiments.trial_runner().backend(),
+                                      seen.kind() == FindingKind::timeout);
+  const std::optional<Reproduction> isolated = isolate(experiments, seen);
+  if (!isolated) return std::nullopt;
+  experiments.on_progress(isolated->failing);
+  ShrunkFailure shrunk = shrink_failure(*isolated);
+  // Only the full limit makes it a hang.
+  timeout.reset();
+  const Replays replays = make_replayable(shrunk, isolated->failing, seen);
+  if (replays.failures == 0) return std::nullopt;
+  experiments.on_progress(shrunk.pinned);
+  return Replayable{std::move(shrunk), replays};
 }
 
 }  // namespace
@@ -104,36 +135,39 @@ Diagnosis undiagnosed(const FailingTrial& seen, int64_t index) {
   return diagnosis;
 }
 
+Diagnosis unfinished(const FailingTrial& lead, const FailingTrial& seen, std::string_view why, Replays replays) {
+  Diagnosis diagnosis = undiagnosed(lead, 0);
+  Finding& finding = diagnosis.finding;
+  finding.original = seen.problem();
+  finding.was_cut_short = true;
+  finding.message += why;
+  note_replays(replays, finding);
+  return diagnosis;
+}
+
 Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_given) {
   Backend& backend = experiments.trial_runner().backend();
   Diagnosis diagnosis{.recurs = false};
   Finding& finding = diagnosis.finding;
-  if (const ShortTimeout timeout(backend, seen.kind() == FindingKind::timeout); as_given) {
-    diagnosis = explain_failure({{experiments, seen}, seen}, seen);
-  } else if (std::optional<Reproduction> isolated = isolate(experiments, seen)) {
-    diagnosis = explain_failure(shrink_failure(std::move(*isolated)), seen);
-  }
-  finding.original = seen.problem();
-  finding.original_where = error_places(seen);
-  diagnosis.time_restarting = experiments.time_restarting();
-  if (!diagnosis.recurs) {
+  if (std::optional<Replayable> found =
+          as_given ? replayable_as_given(experiments, seen) : shrunk_and_replayable(experiments, seen)) {
+    const ShortTimeout timeout(backend, seen.kind() == FindingKind::timeout);
+    diagnosis = explain_failure(std::move(found->shrunk), seen);
+    note_replays(found->replays, finding);
+    finding.was_cut_short = experiments.was_cut_short();
+    if (finding.was_cut_short)
+      finding.message += " (shrinking was cut short, as its fresh workers took too long; it may have more needs)";
+  } else {
     record(seen, finding);
+    finding.unsure_replays = Replays{.tries = 1};
     finding.message += experiments.was_cut_short()
                            ? " (seen once: a fresh worker did not bring it back, and restarts took too long to try all "
                              "of the calls before it)"
                            : " (seen once: neither a fresh worker nor the same calls again brought it back)";
-    return diagnosis;
   }
-  if (finding.kind == FindingKind::timeout && !as_given) {
-    // Only the full limit makes it a hang.
-    std::optional<FailingTrial> confirmed = experiments.run_on_fresh_worker(diagnosis.open_trial);
-    if (!confirmed) confirmed = experiments.run_on_fresh_worker(seen.trial);
-    diagnosis.recurs = confirmed.has_value();
-    record(confirmed.value_or(seen), finding);
-  }
-  diagnosis.was_cut_short = experiments.was_cut_short();
-  if (diagnosis.was_cut_short)
-    finding.message += " (shrinking was cut short, as restarting the worker took too long; it may have more needs)";
+  finding.original = seen.problem();
+  finding.original_where = error_places(seen);
+  diagnosis.time_restarting = experiments.time_restarting();
   backend.refresh_worker();
   return diagnosis;
 }

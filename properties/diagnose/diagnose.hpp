@@ -3,11 +3,9 @@
 #include "properties/diagnose/needs.hpp"
 #include "properties/diagnose/precision.hpp"
 
-// From a failure to its finding, in three steps: isolate, shrink, explain.
+// From a failure to its finding, in four steps: isolate, shrink, try the replay, explain.
 namespace kerncheck {
 
-/// Enough rounds for a fault that shows one time in four to be missed less than once in 10,000.
-constexpr int64_t rounds_for_intermittent = 32;
 /// A case with more operations is not run on many sets of data, nor held against the hypotheses.
 constexpr double most_sample_work = 2e5;
 
@@ -20,8 +18,12 @@ struct Reproduction {
 };
 
 /// Makes a failure independent of the run that met it: the same trial if it fails on a fresh worker; else with more
-/// rounds; else after the fewest of the calls in its history that bring it back. Nothing if none of that does.
+/// rounds; else after the fewest of the calls in its history that bring it back, or with as many rounds as that has
+/// calls. Nothing if none of that does.
 std::optional<Reproduction> isolate(Experiments experiments, FailingTrial seen);
+
+/// The failure, with all that its worker had been given before it as earlier calls.
+FailingTrial with_history(FailingTrial seen);
 
 struct ShrunkFailure {
   /// The simplest case, with its data left open.
@@ -42,11 +44,10 @@ struct Diagnosis {
   Trial open_trial;
   /// False if the failure could not be made to happen again.
   bool recurs = true;
-  /// What restarting workers took, and whether that time ran out, so that its conditions may be too few.
+  /// What restarting workers took.
   Seconds time_restarting{};
-  bool was_cut_short = false;
 
-  [[nodiscard]] bool depends_on_state() const { return !recurs || !open_trial.earlier_calls.empty(); }
+  [[nodiscard]] bool depends_on_state() const { return !recurs || needs_history(open_trial); }
 };
 
 /// What the failure needs, and what its values look like. `seen` is how the run met it.
@@ -55,7 +56,10 @@ Diagnosis explain_failure(ShrunkFailure shrunk, const FailingTrial& seen);
 /// The failure as it was seen, with no experiment.
 Diagnosis undiagnosed(const FailingTrial& seen, int64_t index);
 
-/// All three steps. A trial that came `as_given`, with its own data, is only explained.
+/// The finding of a diagnosis that got no further than `lead`. `why` ends its message.
+Diagnosis unfinished(const FailingTrial& lead, const FailingTrial& seen, std::string_view why, Replays replays = {});
+
+/// All four steps. A trial that came `as_given`, with its own data, is only explained.
 Diagnosis diagnose(Experiments& experiments, const FailingTrial& seen, bool as_given);
 
 }  // namespace kerncheck

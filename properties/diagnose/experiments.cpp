@@ -27,7 +27,7 @@ bool Experiments::may_shrink() {
 
 Experiments::Result Experiments::run(const Trial& trial) {
   const Backend& backend = trial_runner_.backend();
-  const bool restarts = isolates || !trial.earlier_calls.empty() || backend.is_fresh();
+  const bool restarts = isolates || needs_history(trial) || backend.is_fresh();
   restarts_->are_spent |= restarts && time_restarting() > most_time_restarting(backend);
   return restarts_->are_spent ? Result{} : run_regardless(trial);
 }
@@ -35,6 +35,8 @@ Experiments::Result Experiments::run(const Trial& trial) {
 Experiments::Result Experiments::run_regardless(const Trial& trial) {
   if (!domain_.contains(trial.problem)) return {};
   Backend& backend = trial_runner_.backend();
+  on_experiment();
+  const auto start = std::chrono::steady_clock::now();
   const Seconds before = backend.time_starting();
   if (isolates) backend.refresh_worker();
   Result result;
@@ -42,7 +44,8 @@ Experiments::Result Experiments::run_regardless(const Trial& trial) {
     result.was_judged |= !outcome.refusal;
     if (outcome.failure && !result.failing) result.failing = FailingTrial{trial, std::move(outcome)};
   }
-  time_restarting() += backend.time_starting() - before;
+  time_restarting() +=
+      needs_history(trial) ? Seconds(std::chrono::steady_clock::now() - start) : backend.time_starting() - before;
   return result;
 }
 
@@ -53,7 +56,7 @@ std::optional<FailingTrial> Experiments::run_on_fresh_worker(const Trial& trial)
 
 Experiments::Result Experiments::look_for(FindingKind kind, Trial trial) {
   const bool depends_on_data = (is_about_values(kind) || kind == FindingKind::nondeterministic) && !trial.inputs;
-  const bool is_cheap = !isolates && trial.earlier_calls.empty();
+  const bool is_cheap = !isolates && !needs_history(trial);
   const double work = operation_count(trial.problem);
   int64_t seeds = 1;
   if (depends_on_data && is_cheap && work < 20'000) {

@@ -29,8 +29,9 @@ class Experiments {
   /// values may hide the fault by luck. Failures of an unrelated kind count as not judged.
   Result look_for(FindingKind kind, Trial trial);
 
-  /// From now on, the time that goes into restarting workers is added to `account`, and limited with it. Null opens a
-  /// new one. It must outlive the experiments that are charged to it.
+  /// From now on, the time that goes into restarting workers, and into giving them a history of calls, is added to
+  /// `account`, and limited with it. Null opens a new one.
+  /// It must outlive the experiments that are charged to it.
   void charge_to(Seconds* account) { restarts_ = std::make_shared<Restarts>(Restarts{account}); }
   [[nodiscard]] Seconds& time_restarting() const {
     return restarts_->account != nullptr ? *restarts_->account : restarts_->own_account;
@@ -42,6 +43,11 @@ class Experiments {
   [[nodiscard]] bool was_cut_short() const { return restarts_->are_spent || restarts_->has_stopped_shrinking; }
 
   TrialRunner& trial_runner() { return trial_runner_; }
+
+  /// Called before each experiment.
+  std::function<void()> on_experiment = [] {};
+  /// Called with each failure that would make a better finding than the last, should the diagnosis get no further.
+  std::function<void(const FailingTrial&)> on_progress = [](const FailingTrial& /*failing*/) {};
 
   /// While set, every experiment starts on a fresh worker.
   bool isolates = false;

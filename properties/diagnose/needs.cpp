@@ -13,7 +13,7 @@ namespace {
 
 /// Rounding every axis of a long case up to a multiple can make it thousands of times larger.
 bool is_affordable(const Case& variant, const Case& original) {
-  return operation_count(variant) <= std::max(1e5, 4 * operation_count(original));
+  return work_of(variant) <= std::max(1e5, 4 * work_of(original));
 }
 
 Experiments::Result try_instead(Experiments& experiments, const FailingTrial& failing, Case variant) {
@@ -127,7 +127,7 @@ std::optional<bool> goes_away_without(Experiments& experiments, const FailingTri
 
 std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const FailingTrial& failing) {
   const Case& problem = failing.problem();
-  if (!is_about_values(failing.kind()) || !failing.trial.earlier_calls.empty()) return std::nullopt;
+  if (!is_about_values(failing.kind()) || needs_history(failing.trial)) return std::nullopt;
   std::optional<FailingTrial> gathered;
   for (const Edit& gather : strategy_of(problem.op).explaining.sum_gatherings(problem)) {
     Draft draft(problem);
@@ -142,7 +142,8 @@ std::optional<FailingTrial> with_sum_gathered(Experiments& experiments, const Fa
 
 std::vector<Condition> needed_conditions(Experiments& experiments, const FailingTrial& failing) {
   // Any change to the last call alone would undo its collision with the earlier ones, and so seem to be needed.
-  if (!failing.trial.earlier_calls.empty()) return {};
+  // And where it takes many calls, a variant that passes may only have had too few.
+  if (needs_history(failing.trial)) return {};
   NeedsSearch search(experiments, failing);
   strategy_of(failing.problem().op).explaining.find_needs(search);
   return std::move(search.needs);
@@ -152,13 +153,14 @@ std::vector<std::string> needed_circumstances(Experiments& experiments, const Fa
   const Trial& trial = failing.trial;
   std::vector<std::string> needs;
   if (!trial.earlier_calls.empty()) needs.push_back(earlier_calls_text(trial));
-  if (trial.concurrent) {
-    needs.emplace_back(circumstance::concurrent);
-  } else if (trial.rounds > 1) {
+  if (trial.concurrent) needs.emplace_back(circumstance::concurrent);
+  if (needs_many_calls(trial)) {
+    needs.emplace_back(circumstance::many_calls);
+  } else if (trial.rounds > 1 && !trial.concurrent) {
     needs.emplace_back(circumstance::several_tries);
   }
   if (trial.probe == Probe::non_finite) needs.emplace_back(circumstance::non_finite);
-  if (trial.algorithm == preferred_algorithm || trial.algorithm == every_algorithm || !trial.earlier_calls.empty())
+  if (trial.algorithm == preferred_algorithm || trial.algorithm == every_algorithm || needs_history(trial))
     return needs;
   if (experiments.was_cut_short()) return needs;
   // One at a time, as each that fails may cost a worker.

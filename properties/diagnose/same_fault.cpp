@@ -61,6 +61,8 @@ bool seem_one_fault(const Finding& newer, const Finding& older) {
 }
 
 bool covers(const Finding& older, const Finding& newer) {
+  // Needs that were never looked for must not take in every later fault.
+  if (older.was_cut_short && older.needs.empty() && older.original != newer.original) return false;
   return older.kind == newer.kind && older.trial.problem.op == newer.trial.problem.op &&
          all_hold(essential(conditions_among(older.needs)), newer.trial.problem) &&
          (older.looks_like.empty() || newer.looks_like.empty() || older.looks_like == newer.looks_like);

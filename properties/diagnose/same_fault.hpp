@@ -13,6 +13,16 @@ bool may_sharpen_to(FindingKind before, FindingKind after);
 /// The same, but `after` may also be the less telling kind, as on other data.
 bool may_recur_as(FindingKind before, FindingKind after);
 
+/// Enough rounds for a fault that shows one time in four to be missed less than once in 10,000.
+constexpr int64_t rounds_for_intermittent = 32;
+
+/// Up to so many earlier calls are each looked at. Of more, it is likely the number that matters.
+constexpr size_t few_calls = 16;
+
+/// Whether the trial's fault comes with the number of calls that a process has had, or is very rare.
+inline bool needs_many_calls(const Trial& trial) { return trial.rounds > rounds_for_intermittent; }
+inline bool needs_history(const Trial& trial) { return !trial.earlier_calls.empty() || needs_many_calls(trial); }
+
 /// Conditions that together make a fault show.
 using Trigger = std::vector<Condition>;
 
@@ -22,7 +32,7 @@ Trigger essential(Trigger conditions);
 struct FaultEvidence {
   const Finding& finding;
   /// Whether it takes earlier calls, or could not be brought back at all. Its needs then say nothing.
-  bool depends_on_state = !finding.trial.earlier_calls.empty();
+  bool depends_on_state = needs_history(finding.trial);
 };
 
 /// How far two findings are alike. The middle two are one fault only if it is in the algorithms of both.

@@ -3,7 +3,10 @@
 #include <rapidcheck.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
 
+#include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
 #include "properties/strategy.hpp"
@@ -23,38 +26,63 @@ std::vector<Case*> cases_in(Trial& trial) {
   return cases;
 }
 
-double total_complexity(Trial& trial) {
-  double total = 0;
-  for (const Case* problem : cases_in(trial)) total += complexity(*problem);
-  return total;
+double total(Trial& trial, double (*measure)(const Case&)) {
+  double sum = 0;
+  for (const Case* problem : cases_in(trial)) sum += measure(*problem);
+  return sum;
 }
 
-/// Calls that collide in a cache must shrink together, so each edit is tried on all of them, and then on each alone.
-std::vector<Trial> smaller_sequences(Trial larger) {
-  const double limit = total_complexity(larger) - 1e-9;
-  const std::vector<Case*> originals = cases_in(larger);
-  std::vector<Trial> trials;
-  const auto add = [&](const Case& model, const Edit& edit, bool to_all) {
-    Trial trial = larger;
+size_t hash_of_cases(Trial& trial) {
+  std::string text;
+  for (const Case* problem : cases_in(trial)) text += to_text(case_to_json(*problem));
+  return std::hash<std::string>{}(text);
+}
+
+/// An edit for one case of a sequence, or for all that are like it.
+struct SequenceEdit {
+  Case model;
+  Edit edit;
+  bool is_for_all = false;
+
+  [[nodiscard]] Trial applied_to(Trial trial) const {
     for (Case* problem : cases_in(trial)) {
       const bool is_alike = family_id(problem->op) == family_id(model.op) && rank_of(*problem) == rank_of(model);
-      if (to_all ? is_alike : *problem == model) *problem = edited(*problem, edit).value_or(*problem);
+      if (is_for_all ? is_alike : *problem == model) *problem = edited(*problem, edit).value_or(*problem);
     }
-    if (total_complexity(trial) < limit) trials.push_back(std::move(trial));
-  };
-  for (const bool to_all : {true, false}) {
-    for (const Case* model : originals) {
-      for (const Edit& edit : shrinking_edits(*model)) add(*model, edit, to_all);
+    return trial;
+  }
+};
+
+/// Calls that collide in a cache must shrink together, so each edit is tried on all of them, and then on each alone.
+std::vector<SequenceEdit> sequence_edits(Trial& trial) {
+  std::vector<Case*> models = cases_in(trial);
+  // To go through a long history call by call would take time by the square of its length.
+  if (trial.earlier_calls.size() > few_calls) models.resize(1);
+  std::vector<SequenceEdit> edits;
+  for (const bool is_for_all : {true, false}) {
+    for (const Case* model : models) {
+      for (Edit& edit : shrinking_edits(*model)) edits.push_back({*model, std::move(edit), is_for_all});
     }
   }
-  return trials;
+  return edits;
 }
 
-std::vector<Trial> smaller_trials(const Trial& larger) {
-  if (!larger.earlier_calls.empty()) return smaller_sequences(larger);
-  std::vector<Trial> trials;
-  for (Case& problem : smaller_cases(larger.problem)) trials.emplace_back(larger).problem = std::move(problem);
-  return trials;
+/// Each is made only when its turn comes, as it is a copy of all the earlier calls.
+rc::Seq<Trial> smaller_trials(Trial larger) {
+  if (larger.earlier_calls.empty()) {
+    return rc::seq::map(rc::seq::fromContainer(smaller_cases(larger.problem)), [larger](Case problem) {
+      Trial trial = larger;
+      trial.problem = std::move(problem);
+      return trial;
+    });
+  }
+  const double limit = total(larger, complexity) - 1e-9;
+  return rc::seq::mapMaybe(rc::seq::fromContainer(sequence_edits(larger)),
+                           [larger, limit](const SequenceEdit& edit) -> rc::Maybe<Trial> {
+                             Trial trial = edit.applied_to(larger);
+                             if (total(trial, complexity) < limit) return trial;
+                             return rc::Nothing;
+                           });
 }
 
 bool take_if_same_fault(Experiments& experiments, FailingTrial& failing, const Trial& trial) {
@@ -102,26 +130,30 @@ void simplify_values(Experiments& experiments, FailingTrial& failing, Role role)
 }  // namespace
 
 int64_t shrink_case(Experiments& experiments, FailingTrial& failing) {
-  std::vector<std::vector<Case>> tried;
+  std::set<size_t> tried;
+  const double first_work = total(failing.trial, work_of);
   const auto still_fails = [&](Trial trial) {
-    std::vector<Case> cases;
-    for (const Case* problem : cases_in(trial)) cases.push_back(*problem);
-    if (std::ssize(tried) >= most_experiments || std::ranges::count(tried, cases) != 0 || !experiments.may_shrink())
+    if (!stays_affordable(total(trial, work_of), first_work) || !tried.insert(hash_of_cases(trial)).second)
       return false;
-    tried.push_back(std::move(cases));
     trial.data_seed = failing.trial.data_seed;
     std::optional<FailingTrial> found = experiments.look_for(failing.kind(), std::move(trial)).failing;
     if (!found || !may_sharpen_to(failing.kind(), found->kind())) return false;
     failing = std::move(*found);
+    experiments.on_progress(failing);
     return true;
   };
+  const auto may_go_on = [&](const Trial& /*trial*/) {
+    return std::ssize(tried) < most_experiments && experiments.may_shrink();
+  };
   const auto shrinkable = rc::shrinkable::shrinkRecur(
-      failing.trial, [](const Trial& larger) { return rc::seq::fromContainer(smaller_trials(larger)); });
+      failing.trial, [&](const Trial& larger) { return rc::seq::takeWhile(smaller_trials(larger), may_go_on); });
   return rc::shrinkable::findLocalMin(shrinkable, still_fails).second;
 }
 
 void shrink_data(Experiments& experiments, FailingTrial& failing) {
   if (!failing.failure().judge || failing.kind() == FindingKind::timeout) return;
+  // A round of one probe makes fewer calls.
+  if (needs_many_calls(failing.trial)) return;
   if (!failing.trial.probe) pin_probe(experiments, failing);
   // An error may come before the run this time.
   if (!failing.failure().judge) return;

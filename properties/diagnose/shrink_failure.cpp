@@ -13,7 +13,7 @@ void drop_needless_rivals(Experiments& experiments, FailingTrial& failing) {
   if (std::optional<FailingTrial> found = experiments.run_regardless(alone).failing) {
     failing = std::move(*found);
   } else {
-    failing.trial.rounds = rounds_for_intermittent;
+    failing.trial.rounds = std::max(failing.trial.rounds, rounds_for_intermittent);
   }
 }
 

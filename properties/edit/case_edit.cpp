@@ -107,6 +107,13 @@ Edit setting(Attribute attribute, double value) {
   return [=](Draft& draft) { draft.set(attribute, value); };
 }
 
+double work_of(const Case& problem) {
+  double work = operation_count(problem);
+  for (const Role role : roles_of(problem))
+    work = std::max(work, static_cast<double>(spanned_elements(shape_of(problem, role), strides_of(problem, role))));
+  return work;
+}
+
 size_t rank_of(const Case& problem) { return static_cast<size_t>(values_of(Attribute::rank, problem)[0]); }
 
 }  // namespace kerncheck

@@ -39,6 +39,13 @@ std::optional<Case> edited(const Case& problem, const Edit& edit);
 
 Edit setting(Attribute attribute, double value);
 
+/// What running and judging a case costs: its multiply-adds, or the span of its largest tensor if that is more.
+double work_of(const Case& problem);
+
+/// Whether an edit has left the work within bounds. A stride of 160 that becomes 1 multiplies it by 160 on each axis.
+/// Halving the stride on three axes is still allowed, and so is any case that takes about a millisecond.
+constexpr bool stays_affordable(double work, double original_work) { return work <= 1e6 || work <= 8 * original_work; }
+
 /// The attribute `rank`.
 size_t rank_of(const Case& problem);
 

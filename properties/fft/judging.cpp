@@ -109,6 +109,7 @@ void for_each_mirror_pair(const Case& problem, const Dims& steps, const std::fun
   const Dims strides = strides_of(problem, Role::x);
   const int64_t halved = fft.axes.back();
   Dims plane = shape_of(problem, Role::x);
+  if (element_count(plane) == 0) return;
   const int64_t planes = std::exchange(plane[halved], 1);
   for (int64_t k = 0; k < planes; ++k) {
     if (k != 0 && 2 * k != fft.shape[halved] && strides[halved] != 0) continue;

@@ -36,7 +36,8 @@ std::optional<Case> draw_twin(const Case& problem, Rng& rng) {
   // An early return for an empty batch is apt to leave a cache half set up.
   const bool is_empty = values_of(Attribute::batch, problem)[0] == 0;
   const TwinChange change = is_empty && rng.percent(70) ? change_batch : rng.one_of(changes);
-  return edited(problem, [&](Draft& draft) { change(draft, rng); });
+  std::optional<Case> twin = edited(problem, [&](Draft& draft) { change(draft, rng); });
+  return twin && stays_affordable(work_of(*twin), work_of(problem)) ? twin : std::nullopt;
 }
 
 }  // namespace kerncheck

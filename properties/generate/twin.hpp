@@ -6,7 +6,7 @@
 namespace kerncheck {
 
 /// A case that differs from `problem` in one thing that a cache might leave out of its key, if the change drawn
-/// applies.
+/// applies and does not make it far more work.
 std::optional<Case> draw_twin(const Case& problem, Rng& rng);
 
 // Changes for a family to list.

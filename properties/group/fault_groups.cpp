@@ -8,6 +8,7 @@ namespace kerncheck {
 namespace {
 
 bool is_clearer(const Finding& finding, const Finding& before) {
+  if (finding.unsure_replays.has_value() != before.unsure_replays.has_value()) return !finding.unsure_replays;
   return finding.kind == before.kind ? complexity(finding.trial.problem) < complexity(before.trial.problem)
                                      : finding.kind == FindingKind::out_of_bounds;
 }
@@ -75,6 +76,12 @@ const GroupMember* FaultGroups::add_if_recognised(const FailingTrial& failing, c
   diagnosis.finding.known_reason = reason;
   // It has no triggers, and so accounts for no other failure.
   return &members_.emplace_back(GroupMember{&add_group(diagnosis, device), diagnosis, entries, true});
+}
+
+const GroupMember& FaultGroups::add_unfinished(Diagnosis diagnosis, const CaseOrigin& origin,
+                                               const TrialRunner& device) {
+  diagnosis.finding.found_at = origin.index;
+  return members_.emplace_back(GroupMember{&add_group(diagnosis, device), diagnosis});
 }
 
 FaultGroup& FaultGroups::add_group(const Diagnosis& diagnosis, const TrialRunner& device) {

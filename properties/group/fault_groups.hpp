@@ -48,14 +48,15 @@ class FaultGroups {
   /// Null for any other.
   const GroupMember* add_if_recognised(const FailingTrial& failing, const CaseOrigin& origin,
                                        const TrialRunner& device);
-  /// Without looking for one that has the same fault.
-  FaultGroup& add_group(const Diagnosis& diagnosis, const TrialRunner& device);
+  /// For a diagnosis that was not finished. It is taken for no other fault, known or not, and accounts for no failure.
+  const GroupMember& add_unfinished(Diagnosis diagnosis, const CaseOrigin& origin, const TrialRunner& device);
 
   /// Both oldest first.
   [[nodiscard]] const std::deque<FaultGroup>& groups() const { return groups_; }
   [[nodiscard]] const std::deque<GroupMember>& members() const { return members_; }
 
  private:
+  FaultGroup& add_group(const Diagnosis& diagnosis, const TrialRunner& device);
   FaultGroup* group_of_same_fault(Experiments& experiments, const Diagnosis& diagnosis);
   void add_trigger(GroupMember& member, const Trigger& trigger);
 

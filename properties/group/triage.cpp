@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "properties/group/match.hpp"
+#include "properties/run/deadline.hpp"
 
 namespace kerncheck {
 
@@ -15,10 +17,6 @@ constexpr int64_t most_losses_when_cut_short = 5;
 /// The machine's stalls were taken off the wait, so even a hang that never recurs is the backend's.
 static void mark_if_intermittent(Diagnosis& hang) {
   hang.finding.is_intermittent = hang.depends_on_state() || hang.finding.trial.rounds > 1;
-  if (hang.recurs) return;
-  // They were found under a shortened timeout, and the full one did not bear them out.
-  hang.finding.needs.clear();
-  hang.conditions.clear();
 }
 
 Verdict Triage::add(TrialRunner& device, SlotFailure failure, EarlierFailures& earlier) {
@@ -43,8 +41,15 @@ const GroupMember* Triage::place(TrialRunner& device, SlotFailure failure, Earli
   const auto try_match = [&] {
     return origin.as_given ? Match{nullptr, seen} : match_failure(experiments, members, seen);
   };
-  Match match = try_match();
+  OpenFailure open(seen);
+  // What was seen is worth keeping, shrunk or not.
+  const auto keep_as_it_stands = [&](std::string_view why) {
+    if (earlier != nullptr)
+      ++groups_.add_unfinished(open.as_it_stands(why), origin, device).group->diagnosis.finding.occurrences;
+  };
   try {
+    const ScopedDeadline deadline(device.backend(), end, grace_to_explain);
+    Match match = try_match();
     // The whole run would have had the other shards' diagnoses too. But each look at a hang costs a timeout.
     while (match.member == nullptr && earlier != nullptr && seen.kind() != FindingKind::timeout) {
       std::vector<SlotFailure> foreign = earlier->next(device, op, origin.slot);
@@ -57,20 +62,41 @@ const GroupMember* Triage::place(TrialRunner& device, SlotFailure failure, Earli
       match.member = nearest_if_over_budget(device.backend(), members, match.remaining);
     if (match.member != nullptr) return match.member;
 
-    on_diagnosis_(op, match.remaining.kind());
+    // Another shard's failure is not this one's to report.
+    if (earlier != nullptr) follow(experiments, open, origin);
+    observer_.diagnosing(op, match.remaining.kind());
     experiments.charge_to(nullptr);
     Diagnosis diagnosis = diagnose(experiments, match.remaining, origin.as_given);
     if (diagnosis.finding.kind == FindingKind::timeout) mark_if_intermittent(diagnosis);
     const bool follows_all = earlier == nullptr || earlier->has_given_all(op, origin.slot);
     return &groups_.add(experiments, std::move(diagnosis), origin, follows_all);
+  } catch (const OutOfTime&) {
+    if (earlier == nullptr) throw;
+    const ScopedDeadline deadline(device.backend(), end, grace_to_replay);
+    return &groups_.add_unfinished(open.cut_short(experiments), origin, device);
   } catch (const Interrupted&) {
-    // What was seen is worth keeping, shrunk or not.
-    Diagnosis diagnosis = undiagnosed(seen, origin.index);
-    diagnosis.finding.message += " (interrupted before it was shrunk)";
-    diagnosis.finding.occurrences = earlier != nullptr ? 1 : 0;
-    groups_.add_group(diagnosis, device);
+    keep_as_it_stands(" (interrupted before it was explained)");
+    throw;
+  } catch (const BackendUnavailable&) {
+    keep_as_it_stands(" (the backend was lost before it was explained)");
     throw;
   }
+}
+
+void Triage::follow(Experiments& experiments, OpenFailure& open, const CaseOrigin& origin) {
+  using Clock = std::chrono::steady_clock;
+  const auto draft = [this, &open, index = origin.index] {
+    Finding finding = open.as_it_stands(" (not yet explained when this was written)").finding;
+    finding.found_at = index;
+    finding.occurrences = 1;
+    on_draft_(finding);
+  };
+  draft();
+  experiments.on_progress = [&open](const FailingTrial& failing) { open.improve(failing); };
+  experiments.on_experiment = [this, &open, draft, start = Clock::now()] {
+    observer_.still_diagnosing(open.seen().problem().op, open.seen().kind(), Clock::now() - start);
+    if (open.is_due_for_draft()) draft();
+  };
 }
 
 void Triage::avoid_if_costly(const FaultGroup& group, const Backend& backend) {
@@ -82,7 +108,7 @@ void Triage::avoid_if_costly(const FaultGroup& group, const Backend& backend) {
   const bool is_costly =
       is_hang || (loses_worker && (finding.occurrences >= most_crashes_of_one_fault || !restarts_are_cheap(backend)));
   // Its needs may be too few, and then far more cases would be left out than have the fault.
-  if (group.diagnosis.was_cut_short && finding.occurrences < most_losses_when_cut_short) return;
+  if (finding.was_cut_short && finding.occurrences < most_losses_when_cut_short) return;
   // With every algorithm asked for, the others still have to be judged.
   if (!is_costly || group.diagnosis.open_trial.algorithm != preferred_algorithm) return;
   // If it still happens, its needs were too narrow.

@@ -147,8 +147,11 @@ std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is
     outcome.plan = prepared_.plan;
     if (!succeeded(prepared_, outcome)) continue;
     outcome.route = prepared_.route;
-    for (int64_t round = 0; round < trial.rounds && !outcome.failure && !outcome.refusal; ++round)
+    for (int64_t round = 0; round < trial.rounds && !outcome.failure && !outcome.refusal; ++round) {
+      // A refusal in a later round is then a withdrawal, also where nothing came before, as in a replay.
+      if (round == 1) remember_accepted(trial, outcome);
       run_probes(trial, judges, outcome);
+    }
     if (algorithm.promised && !outcome.failure && !outcome.refusal) hold_to_promise(trial, judges, outcome);
     if (!keeps_plan && !outcome.failure && !outcome.refusal) succeeded(backend_.release(), outcome);
     remember_accepted(trial, outcome);

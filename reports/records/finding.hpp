@@ -20,6 +20,14 @@ constexpr auto names_of(FindingKind /*tag*/) {
                    "nondeterministic", "error", "crash", "timeout");
 }
 
+/// How often a stored trial was tried on a fresh worker, and how often it failed there.
+struct Replays {
+  int64_t tries = 0;
+  int64_t failures = 0;
+
+  [[nodiscard]] bool always_failed() const { return tries > 0 && failures == tries; }
+};
+
 /// One fault, on the smallest case found to show it.
 struct Finding {
   FindingKind kind = FindingKind::wrong_result;
@@ -46,6 +54,10 @@ struct Finding {
   /// The slot, or the position in the suite, from 0.
   int64_t found_at = 0;
   int64_t shrink_steps = 0;
+  /// Whether its diagnosis was stopped early, so that it may shrink further and have more needs.
+  bool was_cut_short = false;
+  /// Only if its replay is not sure to fail.
+  std::optional<Replays> unsure_replays;
   /// The failures put down to this fault.
   int64_t occurrences = 1;
   /// A hang that its case alone does not bring about.

@@ -1,9 +1,12 @@
 #include <set>
 
+#include "ops/case_json.hpp"
 #include "ops/case_text.hpp"
+#include "ops/geometry.hpp"
 #include "ops/validate.hpp"
 #include "properties/coverage.hpp"
 #include "properties/generate/refusals.hpp"
+#include "properties/generate/twin.hpp"
 #include "properties/strategy.hpp"
 #include "tests/unit/random_cases.hpp"
 
@@ -31,6 +34,20 @@ TEST(Generator, EveryDrawIsValidAndCoversEveryFeature) {
   EXPECT_GT(twins, 4800);
   EXPECT_THAT(tally.result().not_covered, testing::IsEmpty());
   EXPECT_LT(100 * std::ssize(tally.result().holes), tally.result().pairs);
+}
+
+TEST(Generator, ATwinIsNeverFarMoreWorkThanItsCase) {
+  const Case problem =
+      parse_case(R"({"op": "conv_forward", "x_shape": [1, 3, 640, 640], "w_shape": [8, 3, 160, 160], "stride": 160})");
+  Rng rng{rc::Random()};
+  int twins = 0;
+  for (int i = 0; i < 300; ++i) {
+    const std::optional<Case> twin = draw_twin(problem, rng);
+    if (!twin) continue;
+    ++twins;
+    EXPECT_LE(operation_count(*twin), 8 * operation_count(problem)) << case_summary(*twin);
+  }
+  EXPECT_GT(twins, 150);
 }
 
 TEST(Generator, CoverageNamesItsHoles) {
