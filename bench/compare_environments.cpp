@@ -23,6 +23,9 @@ std::vector<std::string> compare_environments(const Report& old, const Report& f
     if (was[key] != is[key])
       warnings.push_back(fmt::format("{} was {}, and is {}", key, setting_text(was[key]), setting_text(is[key])));
   }
+  if (was["backend_env"] == is["backend_env"] &&
+      old.environment().backend_env_digest != fresh.environment().backend_env_digest)
+    warnings.emplace_back("backend_env has other values than it had");
   if (old.stopped_because()) warnings.emplace_back("the old run is incomplete");
   if (fresh.stopped_because()) warnings.emplace_back("the new run is incomplete");
   return warnings;

@@ -9,6 +9,7 @@
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "core/errors.hpp"
+#include "core/machine.hpp"
 #include "ops/trial_json.hpp"
 #include "properties/report/corpus_results.hpp"
 #include "reports/accuracy_json.hpp"
@@ -36,8 +37,7 @@ void record_usage(AccuracyReport& report) {
 
 /// Someone else's kernel may not expect to be loaded twice, and a device is not for sharing.
 int64_t default_jobs(const std::string& backend) {
-  return backend == "cpu" || backend == "reference" ? std::clamp<int64_t>(std::thread::hardware_concurrency(), 1, 4)
-                                                    : 1;
+  return backend == "cpu" || backend == "reference" ? std::clamp<int64_t>(usable_cores(), 1, 4) : 1;
 }
 
 using Workers = std::vector<std::unique_ptr<Backend>>;
@@ -57,8 +57,6 @@ Workers start_workers(AccuracyRun& run, const TrialFile* file) {
   }
   const Backend& worker = *workers.front();
   run.options.jobs = run.jobs.value_or(default_jobs(worker.name()));
-  if (!run.json.empty()) check_writable(run.json);
-  run.outputs.check_writable();
   const std::vector<std::string>& devices = run.options.device_names;
   print_out(fmt::format("backend {}, seed {}{}{}\n", backend_text(worker.name(), worker.description()),
                         run.options.seed, devices.empty() ? "" : ", device ", fmt::join(devices, ",")));
@@ -86,7 +84,7 @@ std::map<std::string, std::string> plan_of(const CampaignOptions& options, const
 Environment environment_of(const AccuracyRun& run, const TrialFile* file, const std::string& file_name) {
   const CampaignOptions& options = run.options;
   Environment environment = current_environment();
-  environment.backend_env = run.backend.environment;
+  record_settings(run.backend.settings(), environment);
   environment.where = domain_text(options.where);
   environment.algorithm = options.algorithm;
   environment.hazards = run.hazards;
@@ -131,8 +129,9 @@ void write_draft(AccuracyReport draft, Environment environment, const std::vecto
   draft.environment = std::move(environment);
   for (const AccuracyReport& replay : replays) add_corpus_results(draft, replay);
   try {
-    set_replay_lines(draft, json);
-    write_atomically(json, accuracy_report_json(draft));
+    // A finding that is still being shrunk gets no file of its own.
+    set_replay_lines(draft, std::nullopt);
+    write_report_draft(json, accuracy_report_json(draft));
   } catch (const InputError&) {
     // The last write meets the same error, and prints the findings before it gives up.
   }
@@ -151,13 +150,18 @@ void add_findings_as_known(const std::string& path, const std::string& reason, c
   std::vector<KnownEntry> entries;
   for (size_t i = 0; i < report.findings.size(); ++i) {
     if (report.findings[i].known_reason) continue;
-    for (const Finding& variant : report.provenances[i].variants) entries.push_back(entry_for(variant, reason));
+    if (report.provenances[i].variants.empty())
+      print_out(fmt::format("not added to {}: finding {}, as its needs are not known\n", path, i));
+    for (const Finding& variant : report.provenances[i].variants) {
+      if (const std::string objection = objection_to_entry(variant); objection.empty()) {
+        entries.push_back(entry_for(variant, reason));
+      } else {
+        print_out(fmt::format("not added to {}: finding {}, as {}\n", path, i, objection));
+      }
+    }
   }
-  for (const KnownEntry& entry : add_to_known_file(path, entries)) {
+  for (const KnownEntry& entry : add_to_known_file(path, entries))
     print_out(fmt::format("added to {}: {}\n", path, known_entry_line(entry)));
-    if (entry.finding.conditions.empty())
-      print_out("  note: without conditions, it takes in every finding of its op and kind\n");
-  }
 }
 
 }  // namespace
@@ -187,23 +191,20 @@ int AccuracyRun::run(const TrialFile* file, const std::string& file_name) {
   options.seed = parse_seed(seed);
   options.algorithm = backend.algorithm;
   for (const std::string& hazard : hazards) options.hazards.insert(parse_name<Hazard>("hazard", hazard));
-  if (file != nullptr) refuse_to_overwrite(json, file_name);
+  outputs.begin_run();
   if (add_known) {
     if (options.shard_count > 1) throw InputError("--add-known is not for a shard; replay the merged report with it");
     options.adds_known = true;
     check_writable(*known_file);
     add_to_known_file(*known_file, {});
   }
-  if (known_file) {
-    refuse_to_overwrite(json, *known_file);
-    options.known = read_known_file(*known_file, check_known_entry);
-  }
+  if (known_file) options.known = read_known_file(*known_file, check_known_entry);
   const std::vector<LocatedTrial> stored = corpus ? open_corpus(*corpus) : std::vector<LocatedTrial>{};
-  for (const LocatedTrial& trial : stored) refuse_to_overwrite(json, trial.location);
 
   Workers workers = start_workers(*this, file);
   Environment environment = environment_of(*this, file, file_name);
   environment.backend = workers.front()->name();
+  if (options.shard_count > 1) record_builds({workers.front()->command()}, environment);
   std::vector<AccuracyReport> replays;
   if (!json.empty())
     options.save_draft = [&](AccuracyReport draft) { write_draft(std::move(draft), environment, replays, json); };
@@ -243,13 +244,6 @@ int publish_accuracy_report(AccuracyReport& report, const std::string& json, con
   }
   print_out(accuracy_report_text(report, path, output_palette()));
   return exit_status_of(conclusion_of(report));
-}
-
-void refuse_to_overwrite(const std::string& json, const std::string& input) {
-  std::error_code ignored;
-  if (!json.empty() && std::filesystem::equivalent(json, input, ignored))
-    throw InputError(
-        fmt::format("the report would overwrite {}, which is being read; give --json another file", input));
 }
 
 }  // namespace kerncheck

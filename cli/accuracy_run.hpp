@@ -33,7 +33,4 @@ struct AccuracyRun {
 /// Writes the report, unless `json` is empty, and prints it. Gives the exit status.
 int publish_accuracy_report(AccuracyReport& report, const std::string& json, const ReportOutputs& outputs);
 
-/// Throws InputError if the report would take the place of a file that is being read.
-void refuse_to_overwrite(const std::string& json, const std::string& input);
-
 }  // namespace kerncheck

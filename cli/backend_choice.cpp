@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+
 #include "cli/option_values.hpp"
 #include "core/errors.hpp"
 #include "properties/run/devices.hpp"
@@ -14,8 +16,11 @@ void BackendChoice::add_options(CLI::App& command, std::string_view default_name
                   fmt::format("{},\na plugin's path, python:FILE.py, julia:FILE.jl, or worker:PROGRAM.\nDefault: {}",
                               fmt::join(built_in_backends(), ", "), default_name))
       ->type_name("B");
-  command.add_option("--backend-env", environment, "Set a variable in the backend's worker; may be repeated")
-      ->type_name("KEY=VALUE")
+  command
+      .add_option(
+          "--backend-env", environment,
+          "Set a variable in the backend's worker; may be repeated.\nWithout a value, it is taken from the environment")
+      ->type_name("NAME[=VALUE]")
       ->allow_extra_args(false);
   command.add_option("--algo", algorithm, "One of the backend's algorithms, or all. Default: its own choice")
       ->type_name("NAME");
@@ -28,27 +33,42 @@ void BackendChoice::add_options(CLI::App& command, std::string_view default_name
 std::vector<BackendChoice> BackendChoice::by_device() const {
   if (!device) return {*this};
   std::vector<BackendChoice> choices;
-  for (const ChosenDevice& chosen : choose_devices(*device, environment)) {
+  for (const ChosenDevice& chosen : choose_devices(*device, settings())) {
     choices.push_back(*this);
     choices.back().device = std::to_string(chosen.number);
   }
   return choices;
 }
 
-WorkerCommand BackendChoice::command(const std::string& backend) const {
-  for (const std::string& setting : environment) {
-    if (setting.find('=') == std::string::npos || setting.starts_with('=')) {
-      throw InputError(fmt::format("--backend-env must be KEY=VALUE, not \"{}\"", setting));
+std::vector<std::string> BackendChoice::settings() const {
+  std::vector<std::string> settings = environment;
+  for (std::string& setting : settings) {
+    if (setting.empty() || setting.starts_with('='))
+      throw InputError("--backend-env and --against-env take NAME=VALUE or NAME, and one was given no name");
+    if (setting.find('=') != std::string::npos) continue;
+    // Under its own name, a variable such as LD_PRELOAD would act on kerncheck too.
+    const char* value = std::getenv(("KERNCHECK_ENV_" + setting).c_str());
+    if (value == nullptr) value = std::getenv(setting.c_str());
+    if (value == nullptr) {
+      throw InputError(
+          fmt::format("the backend's variable {0} is to be taken from the environment, where it is not set; set {0} or "
+                      "KERNCHECK_ENV_{0}, or give {0}=VALUE",
+                      setting));
     }
+    setting.append("=").append(value);
   }
-  WorkerCommand command = locate_backend(backend, environment);
+  return settings;
+}
+
+WorkerCommand BackendChoice::command(const std::string& backend) const {
+  WorkerCommand command = locate_backend(backend, settings());
   if (const std::optional<std::string> setting = device_setting()) command.environment.push_back(*setting);
   return command;
 }
 
 std::optional<std::string> BackendChoice::device_setting() const {
   if (!device) return std::nullopt;
-  const std::vector<ChosenDevice> devices = choose_devices(*device, environment);
+  const std::vector<ChosenDevice> devices = choose_devices(*device, settings());
   if (devices.size() > 1)
     throw InputError(fmt::format("--device {}: this command runs on one device, not {}", *device, devices.size()));
   return devices.front().setting;

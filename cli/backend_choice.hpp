@@ -9,6 +9,7 @@ namespace kerncheck {
 struct BackendChoice {
   /// Empty for cuda where a GPU works, else cpu.
   std::string name;
+  /// As given: NAME=VALUE or NAME.
   std::vector<std::string> environment;
   std::string algorithm;
   std::string timeout = "5s";
@@ -28,6 +29,8 @@ struct BackendChoice {
 
   /// One choice for each device that --device names, or this one alone. `start` takes only one.
   [[nodiscard]] std::vector<BackendChoice> by_device() const;
+  /// `environment`, each with its value. Throws InputError for one that has none.
+  [[nodiscard]] std::vector<std::string> settings() const;
   /// KEY=VALUE, which leaves a worker the one GPU that --device names.
   [[nodiscard]] std::optional<std::string> device_setting() const;
   /// What `start` runs.

@@ -42,7 +42,7 @@ void add_backends_command(CLI::App& app, int& status) {
       .add_option("BACKEND", arguments->names, "Only these; exit 3 if one is not usable. Default: the built-in ones")
       ->type_name("");
   command.add_option("--backend-env", arguments->choice.environment, "Set a variable in the workers; may be repeated")
-      ->type_name("KEY=VALUE")
+      ->type_name("NAME[=VALUE]")
       ->allow_extra_args(false);
   command.add_option("--device", arguments->choice.device, "The GPU to try them on")->type_name("N");
   command.callback([arguments, &status] { status = list_backends(*arguments); });

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/bench_run.hpp"
-#include "cli/accuracy_run.hpp"
+#include "cli/backend_choice.hpp"
 #include "cli/case_filter.hpp"
 #include "cli/environment.hpp"
 #include "cli/option_values.hpp"
@@ -12,11 +12,11 @@
 #include "cli/suites.hpp"
 #include "core/errors.hpp"
 #include "ops/case_json.hpp"
-#include "reports/atomic_file.hpp"
 #include "reports/fingerprint.hpp"
 #include "reports/known_file.hpp"
 #include "reports/performance_json.hpp"
 #include "reports/performance_text.hpp"
+#include "reports/records/settings.hpp"
 #include "reports/replay_line.hpp"
 
 namespace kerncheck {
@@ -37,7 +37,7 @@ struct BenchArguments {
   std::optional<std::string> time_limit;
   std::string seed = "0";
   std::string label;
-  std::string json = "kerncheck-out/bench.json";
+  std::string json = default_report_path("bench");
   std::optional<std::string> known_file;
   ReportOutputs outputs;
 };
@@ -46,10 +46,7 @@ BenchOptions bench_options(const BenchArguments& arguments) {
   BenchOptions options{.seed = parse_seed(arguments.seed),
                        .algorithm = arguments.choice.algorithm,
                        .most_memory = arguments.filter.most_memory()};
-  if (arguments.known_file) {
-    refuse_to_overwrite(arguments.json, *arguments.known_file);
-    options.known = read_known_file(*arguments.known_file, check_known_entry);
-  }
+  if (arguments.known_file) options.known = read_known_file(*arguments.known_file, check_known_entry);
   BenchSettings& settings = options.settings;
   settings.cache = parse_name<CacheState>("--cache", arguments.cache);
   settings.threshold = parse_share("--threshold", arguments.threshold);
@@ -76,7 +73,6 @@ ChosenCases choose_cases(const BenchArguments& arguments) {
   int64_t index = -1;
   int64_t count = 0;
   for (const std::string& name : arguments.suites) {
-    refuse_to_overwrite(arguments.json, name);
     for (const LocatedTrial& located : filter.read_suite(name).trials) {
       const Case& problem = located.trial.problem;
       ++index;
@@ -93,7 +89,7 @@ Entrant start_entrant(const BackendChoice& choice, std::string label, const std:
   const BackendChoice::Started started = choice.start();
   const Backend& worker = *started.backend;
   if (label.empty()) label = worker.name();
-  TimedBackend backend{label, worker.name(), choice.environment, worker.description(), is_against};
+  TimedBackend backend{label, worker.name(), shown_settings(choice.settings()), worker.description(), is_against};
   const auto is_taken = [&] {
     return std::ranges::any_of(earlier, [&](const Entrant& e) { return e.backend.label == backend.label; });
   };
@@ -101,7 +97,7 @@ Entrant start_entrant(const BackendChoice& choice, std::string label, const std:
   for (int number = 2; is_taken(); ++number) backend.label = fmt::format("{} ({})", label, number);
   print_out(fmt::format("{} {}{}{}\n", is_against ? "against" : "backend",
                         backend_text(backend.label, backend.description), choice.environment.empty() ? "" : " with ",
-                        fmt::join(choice.environment, " ")));
+                        fmt::join(backend.environment, " ")));
   if (!started.note.empty()) print_out(started.note + "\n");
   return {backend, worker.command(), worker.timeout()};
 }
@@ -133,13 +129,12 @@ int run_bench(const BenchArguments& arguments) {
   const ChosenCases chosen = choose_cases(arguments);
   if (chosen.fingerprint.empty())
     throw BackendUnavailable("nothing to time: no case of the suite meets --op and --where");
+  arguments.outputs.begin_run();
   std::vector<Entrant> entrants = start_entrants(arguments);
-  check_writable(arguments.json);
-  arguments.outputs.check_writable();
 
   Environment environment = current_environment();
   environment.backend = entrants[0].backend.name;
-  environment.backend_env = arguments.choice.environment;
+  record_settings(arguments.choice.settings(), environment);
   environment.description = entrants[0].backend.description;
   environment.where = domain_text(arguments.filter.domain());
   environment.algorithm = options.algorithm;
@@ -150,7 +145,12 @@ int run_bench(const BenchArguments& arguments) {
   environment.suite = fmt::format("{}", fmt::join(arguments.suites, ", "));
   environment.rescaling = arguments.filter.rescaling();
   std::tie(environment.shard_index, environment.shard_count) = arguments.filter.shard();
-  if (environment.shard_count > 1) environment.plan["suite's cases"] = chosen.fingerprint;
+  if (environment.shard_count > 1) {
+    environment.plan["suite's cases"] = chosen.fingerprint;
+    std::vector<WorkerCommand> workers(entrants.size());
+    std::ranges::transform(entrants, workers.begin(), &Entrant::command);
+    record_builds(workers, environment);
+  }
   PerformanceReport report = [&] {
     Progress progress;
     return BenchRun(std::move(entrants), options, progress).run(chosen.cases);
@@ -184,7 +184,7 @@ void add_bench_command(CLI::App& app, int& status) {
   command.add_option("--against", arguments->against, "The old backend: exit 1 if B is slower, or refuses its cases")
       ->type_name("B0");
   command.add_option("--against-env", arguments->against_environment, "As --backend-env, which does not reach B0")
-      ->type_name("KEY=VALUE")
+      ->type_name("NAME[=VALUE]")
       ->allow_extra_args(false);
   command.add_option("--name", arguments->names, "What the report calls each B, in order")
       ->type_name("TEXT")

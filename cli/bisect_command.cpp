@@ -3,13 +3,15 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "cli/accuracy_run.hpp"
+#include "cli/backend_choice.hpp"
+#include "cli/commands.hpp"
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "core/errors.hpp"
 #include "hunt/bisect/search.hpp"
 #include "ops/case_json.hpp"
 #include "reports/atomic_file.hpp"
+#include "reports/formats/output_file.hpp"
 
 namespace kerncheck {
 namespace {
@@ -110,29 +112,46 @@ std::unique_ptr<Criterion> chosen_criterion(const BisectArguments& arguments, co
     return slowdown_criterion(subject, {passed_on(arguments.case_options), arguments.threshold, timing});
   std::string cases;
   for (const StoredFinding& finding : findings) cases += to_text(case_to_json(finding.trial.problem)) + "\n";
-  const std::filesystem::path suite = arguments.order.recipe.logs / "suite.jsonl";
+  const std::filesystem::path suite = arguments.order.recipe.logs / "bisect-cases.jsonl";
   write_atomically(suite, cases);
   return slowdown_criterion(subject, {{"--suite=" + suite.string()}, arguments.threshold, timing});
 }
 
+std::string unfinished_search_json(const BisectArguments& arguments) {
+  const Json object{{"symptom", arguments.slowdown ? "slowdown" : "finding"},
+                    {"good", arguments.good},
+                    {"bad", arguments.bad},
+                    {"commit", nullptr},
+                    {"error", "the search has not finished"}};
+  return to_text(object, 2) + "\n";
+}
+
 int run_bisect(BisectArguments& arguments) {
   SearchOrder& order = arguments.order;
+  std::optional<formats::OutputFile> output;
+  if (!arguments.json.empty()) {
+    check_writable(arguments.json);
+    output.emplace("--json", arguments.json, formats::bisect_file).check();
+    // The commit that an earlier search found must not pass for this one's, however this one ends.
+    if (output->would_replace()) output->write(unfinished_search_json(arguments));
+  }
   const std::vector<StoredFinding> findings = chosen_findings(arguments);
   if (arguments.build_timeout) order.recipe.limit = parse_duration("--build-timeout", *arguments.build_timeout);
   if (!arguments.threshold.empty()) parse_share("--threshold", arguments.threshold);
   const Repository repository;
   choose_ends(repository, arguments);
   const BackendChoice& backend = arguments.backend;
-  Subject subject{backend_for_any_tree(repository, backend.name), backend.environment, backend.algorithm,
+  Subject subject{backend_for_any_tree(repository, backend.name), backend.settings(), backend.algorithm,
                   parse_duration("--timeout", backend.timeout)};
   if (const std::optional<std::string> setting = backend.device_setting()) subject.environment.push_back(*setting);
   // Python takes a cached module for current if its source has the same size and second, as two commits' may.
   setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
-  if (arguments.source) refuse_to_overwrite(arguments.json, *arguments.source);
-  if (!arguments.json.empty()) check_writable(arguments.json);
   order.recipe.logs =
       arguments.logs.empty() ? make_temporary_folder("kerncheck-bisect") : std::filesystem::absolute(arguments.logs);
-  check_writable(order.recipe.logs / "git-bisect.log");
+  const formats::FileKind log_file{"a log of git bisect", [](std::string_view text) {
+                                     return text.find("git bisect start") != std::string_view::npos;
+                                   }};
+  formats::OutputFile("--logs", order.recipe.logs / "git-bisect.log", log_file).check();
 
   const std::unique_ptr<Criterion> criterion = chosen_criterion(arguments, subject, findings);
   print_out(fmt::format("looking for the commit that {} the {}, from {} to {}\n", order.seeks_fix ? "fixed" : "brought",
@@ -142,7 +161,7 @@ int run_bisect(BisectArguments& arguments) {
   const SearchResult result =
       search_history(repository, order, *criterion, [](const SearchStep& step) { print_out(step_text(step)); });
   print_out(search_text(order, *criterion, result));
-  if (!arguments.json.empty()) write_atomically(arguments.json, search_json(order, *criterion, result));
+  if (output) output->write(search_json(order, *criterion, result));
   return result.suspects.size() == 1 ? exit_held : exit_nothing_judged;
 }
 

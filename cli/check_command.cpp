@@ -9,7 +9,7 @@ namespace kerncheck {
 namespace {
 
 struct CheckArguments {
-  AccuracyRun run{.json = "kerncheck-out/report.json"};
+  AccuracyRun run{.json = default_report_path("check")};
   CaseFilter filter;
   std::optional<std::string> time;
   std::optional<std::string> suite;

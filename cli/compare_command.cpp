@@ -1,12 +1,10 @@
 #include <fmt/format.h>
 
 #include "bench/compare.hpp"
-#include "cli/accuracy_run.hpp"
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "cli/report_outputs.hpp"
 #include "core/errors.hpp"
-#include "reports/atomic_file.hpp"
 #include "reports/claim_text.hpp"
 #include "reports/performance_json.hpp"
 #include "reports/performance_text.hpp"
@@ -28,7 +26,6 @@ void check_comparable(const StoredReport& old, const StoredReport& fresh, const 
   for (const StoredReport* report : {&old, &fresh}) {
     if (report->report.kind() == ReportKind::comparison)
       throw InputError(report->path + ": is a comparison itself; give two reports of check, or two of bench");
-    refuse_to_overwrite(arguments.json.value_or(""), report->path);
   }
   if (old.report.kind() != fresh.report.kind()) {
     throw InputError(fmt::format("{} is a report of {}, and {} one of {}; they cannot be compared", old.path,
@@ -44,7 +41,7 @@ int run_compare(const CompareArguments& arguments) {
   const StoredReport old = read_stored_report(arguments.old_path);
   const StoredReport fresh = read_stored_report(arguments.new_path);
   check_comparable(old, fresh, arguments);
-  arguments.outputs.check_writable();
+  arguments.outputs.begin_run();
 
   ComparisonReport report = old.report.kind() == ReportKind::performance
                                 ? compare_performance(old, fresh, threshold, arguments.baseline)
@@ -62,7 +59,6 @@ int run_compare(const CompareArguments& arguments) {
   if (arguments.baseline)
     print_out(fmt::format("new/old is the change in each time's ratio to that of {}\n", *arguments.baseline));
   print_out(comparison_report_text(report, threshold, output_palette()));
-  if (arguments.json) check_writable(*arguments.json);
   arguments.outputs.write_with_json(arguments.json.value_or(""), comparison_report_json(report));
   return exit_status_of(conclusion_of(report));
 }

@@ -2,6 +2,7 @@
 
 #include "backends/worker/locate.hpp"
 #include "cli/commands.hpp"
+#include "cli/progress.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "core/text_file.hpp"
@@ -9,6 +10,7 @@
 #include "reports/dashboard/report_files.hpp"
 #include "reports/formats/output_file.hpp"
 #include "reports/plain_text.hpp"
+#include "reports/replay_line.hpp"
 #include "reports/stored_report.hpp"
 
 namespace kerncheck {
@@ -33,7 +35,7 @@ std::string empty_dashboard() {
 
 bool is_other_json(const std::filesystem::path& path) {
   try {
-    return !formats::claims_to_be_report(path);
+    return !formats::report_file.recognises(read_text_file(path));
   } catch (const InputError&) {
     return false;
   }
@@ -41,7 +43,7 @@ bool is_other_json(const std::filesystem::path& path) {
 
 int run_dashboard(const DashboardArguments& arguments) {
   const std::string page = empty_dashboard();
-  const formats::OutputFile output("--output", arguments.output);
+  const formats::OutputFile output("--output", arguments.output, formats::dashboard_file);
   dashboard::PageData data;
   int64_t count = 0;
   for (const auto& [path, is_found] : dashboard::report_files(arguments.reports)) {
@@ -51,7 +53,8 @@ int run_dashboard(const DashboardArguments& arguments) {
       ++count;
     } catch (const InputError&) {
       if (!is_found || !is_other_json(path)) throw;
-      fmt::print(stderr, "note: {} is no report, and is left out\n", path.string());
+      if (path.parent_path().filename() != replay_folder)
+        print_error(fmt::format("note: {} is no report, and is left out\n", path.string()));
     }
   }
   if (count == 0) throw InputError(fmt::format("there is no report in {}", fmt::join(arguments.reports, ", ")));

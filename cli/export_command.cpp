@@ -6,6 +6,8 @@
 #include "core/errors.hpp"
 #include "hunt/export/script.hpp"
 #include "reports/atomic_file.hpp"
+#include "reports/formats/file_kind.hpp"
+#include "reports/records/settings.hpp"
 
 namespace kerncheck {
 namespace {
@@ -66,7 +68,7 @@ int run_export(const ExportArguments& arguments) {
   StoredFinding finding = finding_to_export(arguments);
   if (!arguments.backend.name.empty()) {
     finding.backend = arguments.backend.name;
-    finding.backend_env = arguments.backend.environment;
+    finding.backend_env = shown_settings(arguments.backend.settings());
   }
   const fs::path output = arguments.output;
   if (output.filename() == "numpy.py" || output.filename() == "torch.py")
@@ -74,7 +76,10 @@ int run_export(const ExportArguments& arguments) {
         fmt::format("a script named {} would import itself; give -o another name", output.filename().string()));
   const bool is_folder = format == ExportFormat::npy;
   const fs::path folder = is_folder ? output : output.parent_path();
-  check_writable(is_folder ? output / "case.json" : output);
+  const fs::path main_file = is_folder ? output / "about.txt" : output;
+  check_writable(main_file);
+  formats::check_replaceable("-o", main_file, is_folder ? formats::tensor_notes_file : formats::script_file);
+  const bool replaces_export = formats::has_content(main_file);
 
   const std::optional<Declaration> declaration = declaration_for(finding, arguments.backend);
   const Reproducer reproducer = make_reproducer(finding, declaration);
@@ -86,6 +91,12 @@ int run_export(const ExportArguments& arguments) {
     if (fs::equivalent(folder / file.first, arguments.source, ignored))
       throw InputError(
           fmt::format("it would overwrite {}, which is being read; give -o another path", arguments.source));
+    // Nothing in a tensor's file says who wrote it.
+    if (!replaces_export && formats::has_content(folder / file.first)) {
+      throw InputError(
+          fmt::format("-o would overwrite {}, which is of no earlier export; give it another path, or remove that file",
+                      (folder / file.first).string()));
+    }
     check_writable(folder / file.first);
   }
   for (const auto& [name, bytes] : made.files) {

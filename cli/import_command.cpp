@@ -10,7 +10,7 @@
 #include "core/limits.hpp"
 #include "core/spellings.hpp"
 #include "ops/suite_line.hpp"
-#include "reports/atomic_file.hpp"
+#include "reports/formats/output_file.hpp"
 #include "suites/import/source.hpp"
 
 namespace kerncheck {
@@ -81,8 +81,10 @@ int run_import(const ImportArguments& arguments) {
       throw InputError(fmt::format("the suite would overwrite {}, which is being read; give -o another file", source));
     }
   }
+  const formats::OutputFile output("-o", arguments.output, formats::suite_file);
+  if (output.would_replace()) output.check();
   const Workload workload = read_workload(arguments);
-  std::fputs(workload.remarks_text().c_str(), stderr);
+  print_error(workload.remarks_text());
   if (workload.cases().empty()) throw InputError("there is no case to import, so nothing was written");
   if (workload.cases().size() > most_cases_in_file) {
     throw InputError(fmt::format("{} is over a suite's limit of {}", workload.summary(), most_cases_in_file));
@@ -93,8 +95,8 @@ int run_import(const ImportArguments& arguments) {
   std::string suite;
   for (const Case& problem : workload.cases()) suite += suite_line(problem) + "\n";
   if (is_to_file) {
-    check_writable(arguments.output);
-    write_atomically(arguments.output, suite);
+    output.check();
+    output.write(suite);
     print_out(fmt::format("{}: {}\n", arguments.output, workload.summary()));
   } else {
     print_out(suite);

@@ -8,16 +8,20 @@
 #include "backends/worker/tables.hpp"
 #include "cli/commands.hpp"
 #include "cli/environment.hpp"
+#include "cli/progress.hpp"
+#include "cli/report_outputs.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "core/names.hpp"
+#include "reports/private_values.hpp"
+#include "reports/records/settings.hpp"
 
 namespace kerncheck {
 namespace {
 
 int fail_with(int status, std::string_view message) {
   std::fflush(stdout);
-  fmt::print(stderr, "kerncheck: {}\n", message);
+  print_error(fmt::format("kerncheck: {}\n", message));
   return status;
 }
 
@@ -49,11 +53,24 @@ int run_command_line(int argc, char** argv) {
     return exit_bad_input;
   }
   check_command_name(app, argv[1]);
+  // An earlier run's outputs must not pass for this one's.
+  const auto leave_error = [&](const std::string& error) {
+    for (const CLI::App* command : app.get_subcommands()) write_error_to_outputs(*command, error);
+  };
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return error.get_exit_code() == 0 ? app.exit(error)
-                                      : fail_with(exit_bad_input, fmt::format("{}; see --help", error.what()));
+    if (error.get_exit_code() == 0) return app.exit(error);
+    // The message may quote a setting that lost its option.
+    const std::string message = Redaction(settings_among({argv + 1, argv + argc})).of(error.what());
+    leave_error(message);
+    return fail_with(exit_bad_input, message + "; see --help");
+  } catch (const Interrupted&) {
+    leave_error(std::string(stopped_by_signal));
+    throw;
+  } catch (const std::exception& error) {
+    leave_error(error.what());
+    throw;
   }
   return status;
 }

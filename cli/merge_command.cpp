@@ -5,7 +5,6 @@
 #include "cli/progress.hpp"
 #include "core/text.hpp"
 #include "properties/report/shards.hpp"
-#include "reports/atomic_file.hpp"
 #include "reports/formats/named_rows.hpp"
 #include "reports/performance_json.hpp"
 #include "reports/shard_set.hpp"
@@ -15,7 +14,7 @@ namespace {
 
 struct MergeArguments {
   std::vector<std::string> files;
-  std::string json = "kerncheck-out/report.json";
+  std::string json = default_report_path("merge");
   ReportOutputs outputs;
 };
 
@@ -66,10 +65,8 @@ int merge_performance(const std::vector<StoredReport>& shards, const MergeArgume
 }
 
 int run_merge(const MergeArguments& arguments) {
-  for (const std::string& file : arguments.files) refuse_to_overwrite(arguments.json, file);
+  arguments.outputs.begin_run();
   const std::vector<StoredReport> shards = read_shards(arguments.files);
-  check_writable(arguments.json);
-  arguments.outputs.check_writable();
   const bool is_accuracy = shards.front().report.kind() == ReportKind::accuracy;
   return is_accuracy ? merge_accuracy(shards, arguments) : merge_performance(shards, arguments);
 }

@@ -5,6 +5,8 @@
 
 #include <cstdlib>
 
+#include "reports/terminal_text.hpp"
+
 namespace kerncheck {
 namespace {
 
@@ -25,7 +27,7 @@ Progress::~Progress() {
 
 void Progress::show(const std::string& line) const {
   // Padded and not erased with an escape code, of which NO_COLOR users expect none.
-  const std::string text = is_terminal_ ? fmt::format("\r{:<76}\r", line) : line + "\n";
+  const std::string text = is_terminal_ ? fmt::format("\r{:<76}\r", terminal_text(line)) : terminal_text(line + "\n");
   std::fputs(text.c_str(), stderr);
 }
 
@@ -56,8 +58,10 @@ void Progress::still_diagnosing(Op op, FindingKind kind, Seconds so_far) {
 Palette output_palette() { return {is_capable_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty()}; }
 
 void print_out(std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fputs(terminal_text(text).c_str(), stdout);
   std::fflush(stdout);
 }
+
+void print_error(std::string_view text) { std::fputs(terminal_text(text).c_str(), stderr); }
 
 }  // namespace kerncheck

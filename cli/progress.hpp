@@ -29,7 +29,9 @@ class Progress : public CampaignObserver {
 /// For standard output: colours on a terminal, unless NO_COLOR is set.
 Palette output_palette();
 
-/// Writes to standard output. A reader that has gone away is no reason to stop.
+/// Write to standard output and standard error, through terminal_text. A reader that has gone away is no reason to
+/// stop.
 void print_out(std::string_view text);
+void print_error(std::string_view text);
 
 }  // namespace kerncheck

@@ -20,7 +20,6 @@ TrialFile trials_to_replay(const ReplayArguments& arguments) {
   if (!std::filesystem::is_directory(arguments.source, ignored)) return read_file_or_case(arguments.source);
   TrialFile corpus{.trials = read_corpus(arguments.source)};
   if (corpus.trials.empty()) throw InputError(arguments.source + ": there are no cases in it");
-  for (const LocatedTrial& trial : corpus.trials) refuse_to_overwrite(arguments.run.json, trial.location);
   return corpus;
 }
 

@@ -3,28 +3,52 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "cli/environment.hpp"
+#include "cli/progress.hpp"
 #include "core/errors.hpp"
 #include "reports/atomic_file.hpp"
+#include "reports/error_report.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/output_file.hpp"
 #include "reports/stored_report.hpp"
+#include "reports/terminal_text.hpp"
 
 namespace kerncheck {
 namespace {
 
+/// A process runs one command. These are the options whose files have got its report.
+std::set<std::string>& written_options() {
+  static std::set<std::string> options;
+  return options;
+}
+
 struct AskedOutput {
+  /// Null for the report's own JSON.
   const formats::Format* format;
-  formats::OutputFile file;
+  std::string name;
+
+  [[nodiscard]] formats::OutputFile file() const {
+    if (format == nullptr) return {"--json", name, formats::report_file};
+    return {format->option, name, *format->kind};
+  }
 };
 
-std::vector<AskedOutput> asked_outputs(const CLI::App* command) {
+std::vector<AskedOutput> asked_formats(const CLI::App& command) {
   std::vector<AskedOutput> outputs;
-  if (command == nullptr) return outputs;
   for (const formats::Format& format : formats::all_formats) {
-    for (const std::string& name : command->get_option(format.option)->results())
-      outputs.push_back({&format, {format.option, name}});
+    for (const std::string& name : command.get_option(format.option)->results()) outputs.push_back({&format, name});
   }
+  return outputs;
+}
+
+std::vector<AskedOutput> asked_outputs(const CLI::App& command) {
+  std::vector<AskedOutput> outputs = asked_formats(command);
+  const CLI::Option* json = command.get_option_no_throw("--json");
+  const std::string path =
+      json != nullptr && json->count() > 0 ? json->results().back() : default_report_path(command.get_name());
+  if (!path.empty()) outputs.push_back({nullptr, path});
   return outputs;
 }
 
@@ -66,6 +90,25 @@ void check_no_other_argument_names(const CLI::App& command, const formats::Outpu
   }
 }
 
+void check_output(const CLI::App& command, const AskedOutput& output) {
+  if (output.format != nullptr) check_format_suits(*output.format, kind_made_by(command));
+  if (output.format == nullptr && output.name == "-") check_writable(output.name);
+  const formats::OutputFile file = output.file();
+  if (!file.is_stream()) check_no_other_argument_names(command, file);
+  file.check();
+}
+
+void write_error(const CLI::App& command, const AskedOutput& output, const std::string& error) {
+  const formats::Format* format = output.format;
+  const ReportKind kind = kind_made_by(command).value_or(
+      format != nullptr ? format->only_for.value_or(ReportKind::accuracy) : ReportKind::accuracy);
+  Environment environment = current_environment();
+  if (const CLI::Option* backend = command.get_option_no_throw("--backend"); backend != nullptr && backend->count() > 0)
+    environment.backend = backend->results().front();
+  const Report report = error_report(kind, environment, error);
+  output.file().write(format != nullptr ? without_runner_commands(format->render(report)) : error_report_json(report));
+}
+
 }  // namespace
 
 void ReportOutputs::add_options(CLI::App& command) {
@@ -79,26 +122,65 @@ void ReportOutputs::add_options(CLI::App& command) {
   }
 }
 
-void ReportOutputs::check_writable() const {
-  for (const auto& [format, file] : asked_outputs(command_)) {
-    check_format_suits(*format, kind_made_by(*command_));
-    if (!file.is_stream()) check_no_other_argument_names(*command_, file);
-    file.check();
+void ReportOutputs::begin_run() const {
+  const std::vector<AskedOutput> outputs = asked_outputs(*command_);
+  for (const AskedOutput& output : outputs) check_output(*command_, output);
+  for (const AskedOutput& output : outputs) {
+    if (output.file().would_replace()) write_error(*command_, output, "the run has not finished, or was killed");
   }
 }
 
 void ReportOutputs::write(const Report& report) const {
-  const std::vector<AskedOutput> outputs = asked_outputs(command_);
+  const std::vector<AskedOutput> outputs = asked_formats(*command_);
   for (const AskedOutput& output : outputs) check_format_suits(*output.format, report.kind());
   // The run's own report may have come to lie in one of the files since.
-  check_writable();
-  for (const auto& [format, file] : outputs) file.write(format->render(report));
+  for (const AskedOutput& output : outputs) check_output(*command_, output);
+  for (const AskedOutput& output : outputs) {
+    output.file().write(without_runner_commands(output.format->render(report)));
+    written_options().insert(output.format->option);
+  }
 }
 
 void ReportOutputs::write_with_json(const std::string& path, const std::string& json) const {
-  if (!path.empty()) write_atomically(path, json);
+  if (!path.empty()) AskedOutput{nullptr, path}.file().write(json);
+  written_options().insert("--json");
   // From the text, so that they show what `convert` would: valid UTF-8, and figures as they were rounded.
-  if (!asked_outputs(command_).empty()) write(read_report(parse_json(json)));
+  if (!asked_formats(*command_).empty()) write(read_report(parse_json(json)));
+}
+
+void write_report_draft(const std::string& path, const std::string& json) {
+  const formats::OutputFile file = AskedOutput{nullptr, path}.file();
+  if (file.is_stream()) return;
+  file.write(json);
+  written_options().insert(file.option());
+}
+
+std::string default_report_path(std::string_view command) {
+  if (command == "check" || command == "merge") return "kerncheck-out/report.json";
+  return command == "bench" ? "kerncheck-out/bench.json" : "";
+}
+
+void write_error_to_outputs(const CLI::App& command, const std::string& error) {
+  if (command.get_option_no_throw(formats::all_formats.front().option) == nullptr) return;
+  const std::vector<AskedOutput> asked = asked_outputs(command);
+  std::vector<AskedOutput> outputs;
+  for (const AskedOutput& output : asked) {
+    try {
+      check_output(command, output);
+      if (!written_options().contains(output.file().option())) outputs.push_back(output);
+    } catch (const InputError&) {
+      // That may be the error itself.
+    }
+  }
+  // Where the files themselves are in doubt, or nothing was to be run, no new one is made.
+  const bool makes_files = outputs.size() == asked.size() && command.get_name() != "convert";
+  for (const AskedOutput& output : outputs) {
+    try {
+      if (makes_files || output.file().would_replace()) write_error(command, output, error);
+    } catch (const InputError& cause) {
+      print_error(fmt::format("kerncheck: {}\n", cause.what()));
+    }
+  }
 }
 
 ExitStatus exit_status_of(Conclusion conclusion) {

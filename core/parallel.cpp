@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/interrupt.hpp"
+#include "core/machine.hpp"
 
 namespace kerncheck {
 
@@ -21,7 +22,7 @@ void parallel_ranges(int64_t count, int64_t cost_each, const std::function<void(
     }
   };
   {
-    static const int64_t cores = std::thread::hardware_concurrency();
+    static const int64_t cores = usable_cores();
     std::vector<std::jthread> threads;
     for (int64_t i = 1; i < std::min(cores, count / step); ++i) threads.emplace_back(work);
     work();

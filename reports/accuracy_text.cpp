@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/text.hpp"
 #include "reports/claim_text.hpp"
 #include "reports/finding_text.hpp"
 #include "reports/verdict.hpp"
@@ -28,7 +29,7 @@ std::string output_rounding_text(const AccuracyReport& report) {
   bool was_seen = false;
   for (const auto& [key, row] : report.accuracy) {
     was_seen |= row.output_rounding.has_value();
-    if (row.output_rounding == OutputRounding::each_step) by_steps.insert(key.algorithm);
+    if (row.output_rounding == OutputRounding::each_step) by_steps.insert(on_one_line(key.algorithm));
   }
   if (by_steps.empty()) return was_seen ? "output rounding seen: once\n" : "";
   by_steps.erase(Algorithm{}.name);
@@ -87,9 +88,9 @@ std::string entry_result_text(const EntryResult& result, size_t number, Palette 
   const auto status = static_cast<size_t>(result.status());
   const std::string word = fmt::format("{:<16}", words[status]);
   const KnownFinding& known = result.entry.finding;
-  return fmt::format("  {} entry {}, {} {} [{}]: {}\n",
-                     result.status() == EntryStatus::no_longer_fails ? palette.notable(word) : word, number,
-                     name_of(known.op), name_of(known.kind), fmt::join(known.conditions, ", "), grounds[status]);
+  return fmt::format(
+      "  {} entry {}, {} {} [{}]: {}\n", result.status() == EntryStatus::no_longer_fails ? palette.notable(word) : word,
+      number, name_of(known.op), name_of(known.kind), fmt::join(known.conditions, ", "), on_one_line(grounds[status]));
 }
 
 std::string known_entries_text(const AccuracyReport& report, Palette palette) {
@@ -126,7 +127,7 @@ std::string backend_text(const std::string& name, const Description& description
     versions.push_back(fmt::format("{} {}", library, version));
   const std::string details = joined(
       {description.stand_in ? "A STAND-IN, not real hardware" : "", description.device, joined(versions, ", ")}, "; ");
-  return details.empty() ? name : fmt::format("{} ({})", name, details);
+  return on_one_line(details.empty() ? name : fmt::format("{} ({})", name, details));
 }
 
 std::string accuracy_report_text(const AccuracyReport& report, const std::optional<std::string>& path,

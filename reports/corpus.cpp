@@ -74,14 +74,18 @@ std::vector<LocatedTrial> read_corpus(const std::filesystem::path& folder) {
   return trials;
 }
 
+void write_finding_file(const std::filesystem::path& path, const Finding& finding, const std::string& backend) {
+  Json object{{"corpus_format", corpus_format}, {"backend", backend}};
+  object.update(fault_to_json(finding));
+  write_atomically(path, readable_json(object));
+}
+
 std::optional<std::string> store_in_corpus(const std::filesystem::path& folder, const Finding& finding,
                                            const Finding& first, const std::string& backend) {
   const std::filesystem::path path = folder / corpus_file_name(first);
   std::error_code ignored;
   if (std::filesystem::exists(path, ignored)) return std::nullopt;
-  Json object{{"corpus_format", corpus_format}, {"backend", backend}};
-  object.update(fault_to_json(finding));
-  write_atomically(path, readable_json(object));
+  write_finding_file(path, finding, backend);
   return path.string();
 }
 

@@ -14,6 +14,9 @@ std::vector<LocatedTrial> read_corpus(const std::filesystem::path& folder);
 /// The same for a run that will add to it: makes the folder if need be, or says why nothing could be stored there.
 std::vector<LocatedTrial> open_corpus(const std::filesystem::path& folder);
 
+/// Writes a finding as a corpus holds it. Throws InputError.
+void write_finding_file(const std::filesystem::path& path, const Finding& finding, const std::string& backend);
+
 /// Stores a finding under a name made from `first`, its fault's first diagnosis, which all shards of a run agree on.
 /// Gives the path, or nothing if that file is there already. Throws InputError.
 std::optional<std::string> store_in_corpus(const std::filesystem::path& folder, const Finding& finding,

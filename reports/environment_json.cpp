@@ -68,8 +68,10 @@ Json environment_to_json(const Environment& environment) {
               {"algorithm", environment.algorithm},
               {"hazards", environment.hazards},
               {"shard", {{"index", environment.shard_index}, {"count", environment.shard_count}}}};
+  if (!environment.backend_env_digest.empty()) object["backend_env_digest"] = environment.backend_env_digest;
   if (!environment.devices.empty()) object["devices"] = environment.devices;
   if (!environment.known_file.empty()) object["known_file"] = environment.known_file;
+  if (!environment.error.empty()) object["error"] = environment.error;
   return object;
 }
 
@@ -87,6 +89,7 @@ Environment read_environment(const JsonNode& report, std::string_view key) {
   Environment environment{.kerncheck_version = stored["kerncheck"].text(),
                           .backend = stored["backend"].text(),
                           .backend_env = stored["backend_env"].texts(),
+                          .backend_env_digest = stored["backend_env_digest"].text(),
                           .description = read_backend_description(stored),
                           .where = stored["where"].text(),
                           .algorithm = stored["algorithm"].text(),
@@ -102,7 +105,8 @@ Environment read_environment(const JsonNode& report, std::string_view key) {
                           .shard_index = stored["shard"]["index"].count(),
                           .shard_count = std::max<int64_t>(1, stored["shard"]["count"].count()),
                           .devices = stored["devices"].texts(),
-                          .known_file = stored["known_file"].text()};
+                          .known_file = stored["known_file"].text(),
+                          .error = stored["error"].text()};
   environment.description.statistics = report["statistics"].counts();
   for (const auto& [option, value] : report["for_merge"]["plan"].members()) environment.plan[option] = value.text();
   return environment;

@@ -116,7 +116,9 @@ std::vector<Fact> finding_facts(const AccuracyReport& report, size_t index) {
       {"found", history_text(finding, provenance.corpus_file)},
       {"printed", finding.backend_output},
       {"known", finding.known_reason.value_or("")},
-      {"entry", run.known_file.empty() || finding.known_reason ? "" : known_entry_line(entry_for(finding, "..."))}};
+      {"entry", run.known_file.empty() || finding.known_reason || finding.needs.empty() || finding.was_cut_short
+                    ? ""
+                    : known_entry_line(entry_for(finding, "..."))}};
   std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
   return facts;
 }

@@ -35,13 +35,15 @@ Json read_known_json(const std::filesystem::path& path) {
 
 KnownEntry known_entry_from_json(const Json& object) {
   check_field_sizes(object, "a known finding");
-  check_keys(object, "a known finding",
-             name_list("op", "kind", "conditions", "reason", "algorithm", "backend", "versions"));
+  check_keys(
+      object, "a known finding",
+      name_list("op", "kind", "conditions", "reason", "algorithm", "backend", "versions", "exact", "looks_like"));
   Json common = object;
-  common.erase("backend");
-  common.erase("versions");
+  for (const char* key : {"backend", "versions", "exact", "looks_like"}) common.erase(key);
   KnownEntry entry{known_finding_from_json(common)};
   if (const Json* v = find_key(object, "backend")) entry.backend = read_string(*v, "backend");
+  if (const Json* v = find_key(object, "exact")) entry.is_exact = read_bool(*v, "exact");
+  if (const Json* v = find_key(object, "looks_like")) entry.looks_like = read_string(*v, "looks_like");
   if (const Json* v = find_key(object, "versions")) {
     if (!v->is_object()) reject_value("versions", R"(like {"cuDNN": ">=9.1, <9.4"})", *v);
     for (const auto& item : v->items()) entry.versions[item.key()] = read_string(item.value(), "each of versions");
@@ -52,6 +54,8 @@ KnownEntry known_entry_from_json(const Json& object) {
 Json known_entry_to_json(const KnownEntry& entry) {
   Json object = known_finding_to_json(entry.finding);
   if (entry.finding.algorithm.empty()) object.erase("algorithm");
+  if (entry.is_exact) object["exact"] = true;
+  if (!entry.looks_like.empty()) object["looks_like"] = entry.looks_like;
   if (!entry.backend.empty()) object["backend"] = entry.backend;
   if (!entry.versions.empty()) object["versions"] = entry.versions;
   return object;
@@ -60,7 +64,10 @@ Json known_entry_to_json(const KnownEntry& entry) {
 std::string known_entry_line(const KnownEntry& entry) { return to_text(known_entry_to_json(entry)); }
 
 KnownEntry entry_for(const Finding& finding, const std::string& reason) {
-  return {{.op = finding.trial.problem.op, .kind = finding.kind, .conditions = finding.needs, .reason = reason}};
+  return {
+      .finding = {.op = finding.trial.problem.op, .kind = finding.kind, .conditions = finding.needs, .reason = reason},
+      .is_exact = true,
+      .looks_like = finding.looks_like};
 }
 
 std::vector<KnownEntry> read_known_file(const std::filesystem::path& path,

@@ -15,7 +15,7 @@ std::vector<KnownEntry> read_known_file(const std::filesystem::path& path,
 /// Appends the entries that the file lacks, making it if need be, and gives them. Throws InputError.
 std::vector<KnownEntry> add_to_known_file(const std::filesystem::path& path, const std::vector<KnownEntry>& entries);
 
-/// The entry whose conditions are the finding's needs.
+/// The exact entry whose conditions are the finding's needs.
 KnownEntry entry_for(const Finding& finding, const std::string& reason);
 
 KnownEntry known_entry_from_json(const Json& object);

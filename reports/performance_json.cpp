@@ -103,6 +103,7 @@ Json bench_setup_to_json(const PerformanceReport& report) {
                         {"threshold", report.settings.threshold},
                         {"precision", report.settings.precision},
                         {"time_limit", report.settings.time_limit}};
+  object["backends"] = Json::array();
   for (const TimedBackend& backend : report.backends) {
     object["backends"].push_back({{"backend", backend.label},
                                   {"backend_name", backend.description.name},

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
 
 #include "core/text.hpp"
+#include "reports/terminal_text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -12,14 +14,15 @@ namespace {
 bool is_invisible(uint32_t code) {
   const auto within = [&](uint32_t first, uint32_t last) { return code >= first && code <= last; };
   const bool is_control = (code < ' ' && code != '\n' && code != '\t') || within(0x7f, 0x9f);
-  const bool breaks_or_reorders = within(0x2028, 0x202e) || within(0x2066, 0x2069);
+  const bool breaks_or_reorders =
+      within(0x2028, 0x202e) || within(0x2066, 0x2069) || within(0x200e, 0x200f) || code == 0x61c;
   return is_control || breaks_or_reorders || within(0xfffe, 0xffff);
 }
 
 }  // namespace
 
 std::string Palette::painted(std::string_view code, std::string_view text) const {
-  return is_on ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+  return is_on ? fmt::format("{0}[{1}m{2}{0}[0m", colour_mark(), code, text) : std::string(text);
 }
 
 std::string counted(int64_t count, std::string_view noun) {
@@ -32,14 +35,25 @@ std::string joined(std::vector<std::string> parts, std::string_view separator) {
 }
 
 std::string visible(std::string_view text) {
+  // By the length of a character. A terminal may take an overlong spelling of the escape character for that.
+  constexpr std::array<uint32_t, 5> least_code{0, 0, 0x80, 0x800, 0x10000};
   std::string shown;
   while (!text.empty()) {
     const auto lead = static_cast<unsigned char>(text.front());
-    const int length_bits = std::countl_one(lead);
-    const std::string_view character = text.substr(0, std::max(1, length_bits));
+    const size_t length_bits = std::countl_one(lead);
+    std::string_view character = text.substr(0, std::max<size_t>(1, length_bits));
     uint32_t code = lead & (0x7fU >> length_bits);
-    for (const char byte : character.substr(1)) code = code << 6U | (byte & 0x3fU);
-    shown += is_invisible(code) ? fmt::format("\\u{:04x}", code) : std::string(character);
+    bool is_valid = length_bits != 1 && length_bits < least_code.size() && character.size() >= length_bits;
+    for (const char byte : character.substr(1)) {
+      is_valid &= std::countl_one(static_cast<unsigned char>(byte)) == 1;
+      code = code << 6U | (byte & 0x3fU);
+    }
+    if (is_valid && code >= least_code[length_bits] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff)) {
+      shown += is_invisible(code) ? fmt::format("\\u{:04x}", code) : std::string(character);
+    } else {
+      shown += "\uFFFD";
+      character = text.substr(0, 1);
+    }
     text.remove_prefix(character.size());
   }
   return shown;

@@ -13,7 +13,7 @@ struct Fact {
   std::string text;
 };
 
-/// Colours for a terminal, or none.
+/// Colours for a terminal, or none. They take effect in terminal_text.
 struct Palette {
   bool is_on = false;
 
@@ -32,7 +32,7 @@ std::string counted(int64_t count, std::string_view noun);
 std::string joined(std::vector<std::string> parts, std::string_view separator);
 
 /// Spells out, as `\u001b`, what XML forbids and what moves or reorders the text around it. Newlines and tabs stay.
-/// `text` must be valid UTF-8, as that of a parsed report is.
+/// Bytes that are not UTF-8 become the replacement character.
 std::string visible(std::string_view text);
 
 /// A line for each fact that has a text. No line starts with any of that text.

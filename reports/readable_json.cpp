@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "reports/plain_text.hpp"
+#include "reports/terminal_text.hpp"
+
 namespace kerncheck {
 namespace {
 
@@ -30,7 +33,8 @@ void append_readable(std::string& text, const Json& value, size_t indent) {
 std::string readable_json(const Json& value) {
   std::string text;
   append_readable(text, value, 0);
-  return text + '\n';
+  // The escapes are JSON's own, so a reader gets the same text, and the file is safe to print.
+  return without_runner_commands(visible(text)) + '\n';
 }
 
 }  // namespace kerncheck

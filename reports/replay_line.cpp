@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "ops/case_json.hpp"
 #include "ops/trial_json.hpp"
+#include "reports/atomic_file.hpp"
+#include "reports/corpus.hpp"
+#include "reports/fingerprint.hpp"
 
 namespace kerncheck {
 namespace {
@@ -18,6 +22,15 @@ std::string backend_options(const std::string& backend, const std::vector<std::s
   if (!device.empty()) options += " --device " + shell_word(device);
   if (algorithm != preferred_algorithm && algorithm != Algorithm{}.name) options += " --algo " + shell_word(algorithm);
   return options;
+}
+
+/// Names the file after what it holds, so that no later run changes its meaning, and one that repeats adds none.
+std::string keep_for_replay(const Finding& finding, const std::filesystem::path& report, const std::string& backend) {
+  const std::string name = fingerprint_of(to_text(trial_to_json(finding.trial)).append(name_of(finding.kind)));
+  const std::filesystem::path path = report.parent_path() / replay_folder / (name + ".json");
+  check_writable(path);
+  write_finding_file(path, finding, backend);
+  return path.string();
 }
 
 }  // namespace
@@ -35,10 +48,14 @@ std::string shell_word(std::string_view word) {
 
 void set_replay_lines(AccuracyReport& report, const std::optional<std::string>& report_path) {
   const Environment& run = report.environment;
+  std::error_code ignored;
+  const bool is_file = report_path && !std::filesystem::is_other(*report_path, ignored) &&
+                       !report_path->starts_with("/dev/std") && !report_path->starts_with("/dev/fd/") &&
+                       !report_path->starts_with("/proc/");
   for (size_t i = 0; i < report.findings.size(); ++i) {
     Finding& finding = report.findings[i];
-    const std::string source = report_path ? fmt::format("{} --finding {}", shell_word(*report_path), i)
-                                           : shell_word(to_text(trial_to_json(finding.trial)));
+    const std::string source = shell_word(is_file ? keep_for_replay(finding, *report_path, run.description.name)
+                                                  : to_text(trial_to_json(finding.trial)));
     finding.replay =
         "kerncheck replay " + source +
         backend_options(run.backend, run.backend_env, report.provenances[i].device, finding.trial.algorithm);

@@ -32,6 +32,9 @@ Traits traits_of(const Report& report) {
   for (const char* key : {"kerncheck", "backend", "backend_name", "backend_env", "stand_in", "versions", "domain",
                           "seed", "where", "algorithm", "hazards", "suite", "dtype", "batch", "layout"})
     traits[key] = environment[key];
+  traits["digest of the values of --backend-env"] = run.backend_env_digest;
+  // The first release recorded no build, and is another than any that does.
+  if (!run.plan.empty()) traits.try_emplace(std::string(own_build_key));
   if (!run.git_commit.empty()) traits["git_commit"] = run.git_commit;
   if (report.kind() != ReportKind::performance) return traits;
   PerformanceReport setup{.settings = report.performance().settings, .backends = report.performance().backends};
@@ -81,6 +84,8 @@ std::vector<StoredReport> read_shards(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     const Report& report = shards.emplace_back(read_stored_report(path)).report;
     if (report.kind() == ReportKind::comparison) throw InputError(path + ": a comparison has no shards");
+    if (const std::string& error = report.environment().error; !error.empty())
+      throw InputError(fmt::format("{}: its run gave no result: {}", path, error));
     traits.push_back(traits_of(report));
   }
   check_same_run(shards, traits);

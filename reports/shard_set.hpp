@@ -4,6 +4,9 @@
 
 namespace kerncheck {
 
+/// In the plan of a shard: the fingerprint of the kerncheck that ran it.
+constexpr std::string_view own_build_key = "build of kerncheck";
+
 /// Reads the reports of all shards of one run, and gives them in order. Throws an InputError that names the files that
 /// do not belong together, or the shards that are missing.
 std::vector<StoredReport> read_shards(const std::vector<std::string>& paths);

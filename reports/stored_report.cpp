@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text_file.hpp"
+#include "reports/private_values.hpp"
 
 namespace kerncheck {
 
@@ -22,7 +23,8 @@ Report read_report(const Json& report) {
   if (!report.is_object() || !report.contains("schema"))
     throw InputError("it is no kerncheck report: it has no \"schema\"");
   check_format_version(report, "schema");
-  const JsonNode root(report);
+  const std::optional<Json> cleaned = without_private_values(report);
+  const JsonNode root(cleaned ? *cleaned : report);
   const ReportKind kind = root["report"].name(ReportKind::accuracy);
   if (kind == ReportKind::accuracy) return {read_accuracy_report(root)};
   if (kind == ReportKind::performance) return {read_performance_report(root)};

@@ -18,6 +18,7 @@ struct StoredReport {
 
 /// Its errors name the file too.
 StoredReport read_stored_report(const std::filesystem::path& path);
+/// It has no value of --backend-env that is not to be shown, even if the file has.
 Report read_report(const Json& report);
 
 AccuracyReport read_accuracy_report(const JsonNode& root);

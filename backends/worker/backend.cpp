@@ -11,6 +11,7 @@
 #include "core/errors.hpp"
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
+#include "reports/records/settings.hpp"
 
 namespace kerncheck {
 namespace {
@@ -105,6 +106,7 @@ void Backend::start_worker() {
     }
     const Json* description = find_key(answer, "description");
     description_ = description != nullptr ? description_from_json(*description) : Description{};
+    description_.name = Redaction(command_.environment).of(description_.name);
     if (description_.name.empty()) description_.name = std::filesystem::path(name()).stem();
   } catch (const InputError& error) {
     throw InputError(fmt::format("backend {}: {}", name(), error.what()));
@@ -125,12 +127,18 @@ Reply Backend::call(const Json& request, Seconds limit, Json* answer) {
   Reply reply{received.status, received.text};
   stalls_ += received.is_late ? 1 : 0;
   if (received.status == CallStatus::ok) {
+    const Redaction redaction(command_.environment);
     try {
       Json parsed = parse_json(received.text);
+      redaction.apply_to(parsed);
       reply = read_reply(parsed);
       if (answer != nullptr) *answer = std::move(parsed);
     } catch (const InputError& error) {
-      reply = {CallStatus::crash, fmt::format("the worker broke the protocol: {}", error.what())};
+      // The error quotes a piece of the line, which may be a piece of a value.
+      const bool may_quote = redaction.of(received.text) == received.text;
+      reply = {CallStatus::crash,
+               fmt::format("the worker broke the protocol: {}",
+                           may_quote ? error.what() : "its answer has a value of --backend-env, and is not shown")};
     }
   }
   // After a CUDA error such as an illegal address, every later call in the process fails too.
@@ -276,8 +284,10 @@ std::map<std::string, int64_t> Backend::statistics() {
 std::string Backend::recent_output() const {
   constexpr off_t most_kept = 2000;
   const off_t size = lseek(log_.get(), 0, SEEK_END);
-  std::string text(std::clamp<off_t>(size, 0, most_kept), '\0');
+  const Redaction redaction(command_.environment);
+  std::string text(std::clamp<off_t>(size, 0, most_kept + static_cast<off_t>(redaction.reach())), '\0');
   text.resize(std::max<ssize_t>(0, pread(log_.get(), text.data(), text.size(), size - std::ssize(text))));
+  text = redaction.of(text, std::max<off_t>(0, std::ssize(text) - most_kept));
   while (text.ends_with('\n')) text.pop_back();
   return text;
 }

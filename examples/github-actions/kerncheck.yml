@@ -95,7 +95,9 @@ jobs:
           name: reports-cpu
           path: reports/
 
-  # On a runner of your own that has kerncheck with its cuda backend on PATH. A fork's code is kept off it.
+  # On a runner of your own that has kerncheck with its cuda backend on PATH.
+  # The `if` does not protect it, as a fork can edit this file: in the repository's settings for Actions, choose
+  # "Require approval for all external contributors".
   gpu:
     if: github.event_name == 'push' || github.event.pull_request.head.repo.full_name == github.repository
     runs-on: [self-hosted, linux, gpu]

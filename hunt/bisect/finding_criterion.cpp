@@ -10,6 +10,7 @@
 #include "reports/atomic_file.hpp"
 #include "reports/finding_text.hpp"
 #include "reports/stored_report.hpp"
+#include "reports/terminal_text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -20,7 +21,7 @@ void with_backend(const Build& build, const Subject& subject, const std::functio
   std::optional<Backend> backend;
   const auto refuse = [&](const std::string& cause) {
     const std::filesystem::path log = build.file("-load.log");
-    write_atomically(log, cause + "\n");
+    write_atomically(log, terminal_text(cause + "\n"));
     return Untestable(
         fmt::format("its backend does not load: {}; see {}", cause.substr(0, cause.find('\n')), log.string()));
   };

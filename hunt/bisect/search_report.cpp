@@ -4,6 +4,7 @@
 
 #include "core/json.hpp"
 #include "hunt/bisect/search.hpp"
+#include "reports/terminal_text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -52,7 +53,7 @@ std::string search_json(const SearchOrder& order, const Criterion& criterion, co
   }
   object["report"] = criterion.report().string();
   object["logs"] = order.recipe.logs.string();
-  return to_text(object, 2) + "\n";
+  return terminal_text(to_text(object, 2) + "\n");
 }
 
 }  // namespace kerncheck

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "hunt/export/failing_data.hpp"
 #include "hunt/export/family_export.hpp"
 #include "hunt/export/text_template.hpp"
@@ -13,6 +14,7 @@
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/run/trial_runner.hpp"
+#include "reports/plain_text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -147,6 +149,7 @@ std::vector<std::string> Reproducer::finding_lines() const {
   const std::string& algorithm = finding.trial.algorithm;
   if (algorithm != preferred_algorithm && algorithm != Algorithm{}.name) lines.push_back("algorithm: " + algorithm);
   for (const std::string& caveat : caveats) lines.push_back("NOTE: " + caveat);
+  for (std::string& line : lines) line = visible(on_one_line(line));
   return lines;
 }
 

@@ -41,6 +41,26 @@ bool speaks_of(const KnownList::Item& item, const Case& problem, const std::stri
          all_hold(item.conditions, problem);
 }
 
+/// Whether the smallest case of a great many faults has it: a default, a size of 1 or 2, or being a matter of chance.
+bool says_little(const std::string& need) {
+  if (is_circumstance(need)) return need == circumstance::several_tries || need.starts_with(circumstance::algorithm);
+  const bool is_small =
+      need.find_first_of("<>%") == std::string::npos || need.ends_with(" > 1") || need.starts_with("rank <=");
+  return is_small && Condition(need).is_incidental();
+}
+
+/// Whether the finding's diagnosis shows it to be another fault than the entry's, although its case meets that.
+bool tells_apart(const KnownEntry& entry, const Finding& finding) {
+  if (!entry.looks_like.empty() && !finding.looks_like.empty() && entry.looks_like != finding.looks_like) return true;
+  return entry.is_exact && std::ranges::any_of(finding.needs, [&](const std::string& need) {
+           // How many calls it takes depends on which came before.
+           const auto is_it = [&](const std::string& condition) {
+             return condition == need || (condition.ends_with(" earlier calls") && need.ends_with(" earlier calls"));
+           };
+           return !says_little(need) && std::ranges::none_of(entry.finding.conditions, is_it);
+         });
+}
+
 }  // namespace
 
 bool KnownList::Item::takes_algorithm(const std::string& algorithm) const {
@@ -70,7 +90,7 @@ std::vector<KnownList::Item*> KnownList::matching(const Finding& finding) {
   for (Item& item : items_) {
     if (item.finding().message.empty() && item.finding().kind == finding.kind &&
         speaks_of(item, finding.trial.problem, finding.trial.algorithm) &&
-        std::ranges::all_of(item.circumstances, is_needed))
+        std::ranges::all_of(item.circumstances, is_needed) && !tells_apart(item.result.entry, finding))
       matches.push_back(&item);
   }
   return matches;
@@ -103,6 +123,13 @@ std::vector<EntryResult> KnownList::results() const {
   std::vector<EntryResult> results(count_from_file_);
   for (size_t i = 0; i < results.size(); ++i) results[i] = items_[i].result;
   return results;
+}
+
+std::string objection_to_entry(const Finding& finding) {
+  if (finding.was_cut_short) return "its diagnosis was cut short, so an entry could hide other faults";
+  if (!std::ranges::all_of(finding.needs, says_little)) return "";
+  return fmt::format("it needs {}{}, so an entry would hide most other faults of its op",
+                     finding.needs.empty() ? "nothing" : "only ", fmt::join(finding.needs, ", "));
 }
 
 void check_known_entry(const KnownEntry& entry) {

@@ -34,6 +34,9 @@ class KnownList {
   size_t count_from_file_;
 };
 
+/// Why an entry made from the finding would hide other faults. Empty if it would not.
+std::string objection_to_entry(const Finding& finding);
+
 /// Throws InputError if a condition or a range of versions is malformed.
 void check_known_entry(const KnownEntry& entry);
 

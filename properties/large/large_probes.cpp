@@ -1,6 +1,6 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include "core/machine.hpp"
 #include "properties/diagnose/evidence.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/run/trial_runner.hpp"
@@ -10,9 +10,8 @@
 namespace kerncheck {
 
 double default_most_memory() {
-  static const double machine =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  return 0.8 * machine;
+  static const double share = usable_memory();
+  return 0.8 * share;
 }
 
 std::optional<std::string> TrialRunner::exceeds_memory(const Case& problem, bool as_large) const {

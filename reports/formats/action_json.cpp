@@ -33,6 +33,9 @@ void add_worst_scores(Json& entries, const AccuracyReport& report) {
 
 std::string action_json(const Report& report) {
   Json entries = Json::array();
+  // No count of findings, which would be 0.
+  if (const std::string& error = report.environment().error; !error.empty())
+    return to_text(Json::array({action_entry("errors", "count", 1, error)}), 1) + "\n";
   const auto add_count = [&](const char* name, int64_t count) {
     entries.push_back(action_entry(name, "count", static_cast<double>(count), counts_text(report)));
   };

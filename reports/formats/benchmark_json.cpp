@@ -45,7 +45,7 @@ void add_repetitions(Json& benchmarks, const Named<TimingResult>& row, size_t fa
 
 std::string benchmark_json(const Report& report) {
   Json context{{"date", report.environment().started}, {"executable", "kerncheck"}, {"library_build_type", "release"}};
-  for (const Fact& fact : run_facts(report)) context[fact.label] = fact.text;
+  for (const Fact& fact : run_facts(report)) context[fact.label] = visible(fact.text);
   Json benchmarks = Json::array();
   size_t family = 0;
   for (const auto& row : named_timings(report)) {

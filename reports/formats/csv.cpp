@@ -73,7 +73,10 @@ Table main_table(const Report& report) {
 }  // namespace
 
 std::string csv_table(const Report& report) {
-  const Table table = main_table(report);
+  Table table = main_table(report);
+  // A table with no row would not say that anything went wrong.
+  if (const std::string& error = report.environment().error; !error.empty())
+    table.rows.emplace_back(table.columns.size()).front() = "error: " + error;
   // The run's own columns come last, so that the tables of several runs can be joined.
   const Environment& run = report.environment();
   const bool names_backend = std::ranges::count(table.columns, "backend") > 0;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "reports/formats/file_kind.hpp"
 #include "reports/records/any_report.hpp"
 
 namespace kerncheck::formats {
@@ -16,16 +17,18 @@ struct Format {
   const char* option;
   const char* description;
   std::string (*render)(const Report&);
+  const FileKind* kind;
   /// Set for one that suits no other kind of report.
   std::optional<ReportKind> only_for;
 };
 
 inline constexpr std::array all_formats{
-    Format{"--junit", "JUnit XML", junit_xml},
-    Format{"--markdown", "a summary in Markdown, for a pull request or\n$GITHUB_STEP_SUMMARY", markdown_summary},
-    Format{"--csv", "a table in CSV", csv_table},
-    Format{"--benchmark-json", "Google Benchmark's JSON", benchmark_json, ReportKind::performance},
-    Format{"--action-json", "github-action-benchmark's customSmallerIsBetter JSON", action_json},
+    Format{"--junit", "JUnit XML", junit_xml, &junit_file},
+    Format{"--markdown", "a summary in Markdown, for a pull request or\n$GITHUB_STEP_SUMMARY", markdown_summary,
+           &markdown_file},
+    Format{"--csv", "a table in CSV", csv_table, &csv_file},
+    Format{"--benchmark-json", "Google Benchmark's JSON", benchmark_json, &benchmark_file, ReportKind::performance},
+    Format{"--action-json", "github-action-benchmark's customSmallerIsBetter JSON", action_json, &action_file},
 };
 
 }  // namespace kerncheck::formats

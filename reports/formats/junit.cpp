@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <regex>
 #include <set>
 
+#include "core/text.hpp"
 #include "ops/case_text.hpp"
 #include "reports/claim_text.hpp"
 #include "reports/formats/formats.hpp"
@@ -63,6 +65,9 @@ void add_accuracy_tests(const Report& report, TestCases& tests) {
       if (run.findings[i].found_at == row.index && row.verdict == verdict && told.insert(i).second)
         test.details += finding_lines(run, i);
     }
+    // GitLab shows only the body.
+    if (test.details.empty() && test.result != TestResult::passed)
+      test.details = two_columns({{"case", case_summary(row.problem)}, {"what", row.message}});
     tests.push_back(test);
   }
   for (size_t i = 0; i < run.findings.size(); ++i) {
@@ -85,13 +90,23 @@ void add_accuracy_tests(const Report& report, TestCases& tests) {
   }
 }
 
+/// `libmine` for `./libmine.so`. Jenkins takes what follows the last dot for the class, and the rest for its package.
+std::string class_name(const std::string& label, const std::string& contender) {
+  static const std::regex needless(R"(\.\.?/|\.(so(\.[0-9]+)*|py|jl)\b)");
+  constexpr size_t longest = 500;
+  std::string name = std::regex_replace(clipped(label, longest), needless, "") + contender.substr(label.size());
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
+
 void add_speed_tests(const Report& report, TestCases& tests) {
   for (const auto& row : named_timings(report)) {
     const bool failed = fails_run(report.performance(), row);
     const bool is_timed = row.status == TimingStatus::timed;
-    tests.push_back({"bench." + row.contender, row.title, result_of(failed, is_timed),
+    tests.push_back({"bench." + class_name(row.label, row.contender), row.title, result_of(failed, is_timed),
                      joined({failed ? "" : status_text(report, row), row.kind, row.message}, ": "),
                      two_columns({{"case", case_summary(row.problem)},
+                                  {"what", is_timed ? "" : row.message},
                                   {"median", is_timed ? duration_text(row.median) : ""},
                                   {"replay", row.replay}}),
                      row.median});
@@ -101,7 +116,7 @@ void add_speed_tests(const Report& report, TestCases& tests) {
     const std::string message =
         fmt::format("{}: {} against {}", name_of(ratio.verdict), change_text(ratio), row.against);
     const bool is_undecided = ratio.verdict == SpeedVerdict::too_noisy;
-    tests.push_back({"gate." + row.contender, row.title,
+    tests.push_back({"gate." + class_name(row.label, row.contender), row.title,
                      is_undecided ? TestResult::error : result_of(ratio.is_regression, true), message,
                      two_columns({{"case", case_summary(row.problem)},
                                   {"verdict", message},
@@ -119,8 +134,10 @@ void add_run_test(const Report& report, TestCases& tests) {
   const Conclusion conclusion = conclusion_of(report);
   const bool passed = conclusion == Conclusion::passed;
   if (passed ? !tests.empty() : std::ranges::count(tests, TestResult::failure, &TestCase::result) > 0) return;
-  const std::string text =
-      joined({std::string(name_of(conclusion)), joined(shortfalls_of(report), "; "), counts_text(report)}, ": ");
+  const std::string& error = report.environment().error;
+  const std::string text = joined({std::string(name_of(conclusion)),
+                                   error.empty() ? joined(shortfalls_of(report), "; ") : error, counts_text(report)},
+                                  ": ");
   tests.push_back({"run", "verdict", passed ? TestResult::passed : TestResult::error, text, text});
 }
 

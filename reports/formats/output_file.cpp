@@ -6,11 +6,8 @@
 
 #include <charconv>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
-#include "core/json.hpp"
-#include "core/text_file.hpp"
 #include "reports/atomic_file.hpp"
 
 namespace kerncheck::formats {
@@ -32,14 +29,6 @@ void throw_if_failed(const fs::path& path, int failure) {
   if (failure != 0) throw InputError(fmt::format("cannot write {}: {}", path.string(), std::strerror(failure)));
 }
 
-bool holds_report(const fs::path& path) {
-  try {
-    return claims_to_be_report(path);
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
 }  // namespace
 
 bool is_same_file(const fs::path& first, const fs::path& second) {
@@ -49,16 +38,14 @@ bool is_same_file(const fs::path& first, const fs::path& second) {
   return !resolved.empty() && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
 }
 
-bool claims_to_be_report(const fs::path& path) {
-  const Json content = parse_json(read_text_file(path));
-  return content.contains("schema") && (content.contains("environment") || content.contains("summary"));
-}
-
-OutputFile::OutputFile(std::string option, const std::string& name)
-    : option_(std::move(option)), path_(name == "-" ? "/dev/stdout" : name), descriptor_(descriptor_named(name)) {
+OutputFile::OutputFile(std::string option, const std::string& name, const FileKind& kind)
+    : option_(std::move(option)),
+      path_(name == "-" ? "/dev/stdout" : name),
+      kind_(&kind),
+      descriptor_(descriptor_named(name)) {
   if (name.empty()) throw InputError(option_ + " needs a file's name, or - for standard output, and was given none");
   const char* summary = std::getenv("GITHUB_STEP_SUMMARY");
-  is_step_summary_ = summary != nullptr && !is_stream() && is_same_file(path_, summary);
+  is_step_summary_ = &kind == &markdown_file && summary != nullptr && !is_stream() && is_same_file(path_, summary);
 }
 
 bool OutputFile::is_stream() const {
@@ -70,10 +57,9 @@ void OutputFile::check() const {
   std::error_code ignored;
   if (descriptor_ >= 0) return throw_if_failed(path_, fcntl(descriptor_, F_GETFL) < 0 ? errno : 0);
   const bool exists = fs::is_regular_file(path_, ignored);
-  if (exists && holds_report(path_))
-    throw InputError(fmt::format("{} would overwrite the report {}; give it another file", option_, path_.string()));
   // In a container, the summary's folder need not be writable.
   if (exists && is_step_summary_) return throw_if_failed(path_, access(path_.c_str(), W_OK) != 0 ? errno : 0);
+  check_replaceable(option_, path_, *kind_);
   check_writable(path_);
 }
 

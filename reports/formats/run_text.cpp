@@ -11,7 +11,9 @@ namespace kerncheck::formats {
 namespace {
 
 std::string with_settings(const std::string& backend, const Environment& run) {
-  return joined({backend, joined(run.backend_env, " ")}, " ");
+  return joined({backend, joined(run.backend_env, " "),
+                 run.backend_env_digest.empty() ? "" : "(values " + run.backend_env_digest + ")"},
+                " ");
 }
 
 std::string backend_labels(const Report& report, bool is_against) {
@@ -59,6 +61,7 @@ std::vector<Fact> run_facts(const Report& report) {
   const Environment& run = report.environment();
   const Environment& old = report.comparison().old_environment;
   std::vector<Fact> facts{
+      {"error", run.error},
       {"label", run.label},
       {"backend", tested_backend(report)},
       {"device", run.description.device},

@@ -110,6 +110,9 @@ struct KnownEntry {
   std::string backend;
   /// By library, a range such as `>=2.6, <3`.
   std::map<std::string, std::string> versions;
+  /// Whether it takes in only a finding that needs nothing more than its conditions, and looks like nothing else.
+  bool is_exact = false;
+  std::string looks_like;
 };
 
 enum class EntryStatus { still_fails, no_longer_fails, not_tried, does_not_apply };
@@ -149,7 +152,9 @@ struct Environment {
   std::string kerncheck_version;
   /// As it was named on the command line.
   std::string backend;
+  /// As shown_settings gives them, and digest_of_values for what that leaves out.
   std::vector<std::string> backend_env;
+  std::string backend_env_digest;
   Description description;
   std::string where;
   std::string algorithm;
@@ -169,6 +174,8 @@ struct Environment {
   std::string known_file;
   /// What else decides a run's results, by option. The shards of one run agree on it.
   std::map<std::string, std::string> plan;
+  /// If the run gave no result at all: why.
+  std::string error;
 };
 
 struct AccuracyReport {

@@ -1,5 +1,6 @@
 """Bad usage and bad files exit 2, with the cause."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,8 @@ from conftest import kerncheck, write_suite
         ("check --shard 4/4", "from 0 to 3"),
         ("check --where dtype=float", '--where: in "dtype=float"'),
         ("check --hazards nan", "non_finite"),
-        ("check --backend-env KEY", "must be KEY=VALUE"),
+        ("check --backend-env KEY", "KEY is to be taken from the environment"),
+        ("check --backend-env =1", "NAME=VALUE or NAME"),
         ("check --suite resnet5", 'did you mean "resnet50"'),
         ("check --suite none.jsonl", "none.jsonl: cannot be read"),
         ("check --frobnicate", "--frobnicate"),
@@ -31,7 +33,8 @@ from conftest import kerncheck, write_suite
 )
 def test_bad_usage(arguments, cause):
     assert cause in kerncheck(*arguments.split(), status=2).stderr
-    assert list(Path().iterdir()) == []
+    left = [path for path in Path().rglob("*") if path.is_file()]
+    assert [path for path in left if "error" not in json.loads(path.read_text())["environment"]] == []
 
 
 def test_a_bad_case_is_named_by_file_line_key_and_cause():

@@ -27,7 +27,7 @@ def test_times_are_gated_and_another_device_is_warned_of():
     bench(*scripted("backend", "second=1.2", DEVICE="other"), *SHORTEST, path="new.json")
     text, report = compare(status=1)
     assert report["comparisons"][0]["ratio"]["estimate"] == pytest.approx(1.2)
-    assert 'warning: device was "scripted", and is "other"' in text
+    assert 'warning: device was "scripted", and is "$DEVICE"' in text
     compare("--threshold", "25")
     assert compare(old="new.json", new="old.json")[1]["summary"]["faster"] == 1
     assert compare(old="new.json")[1]["summary"]["same"] == 1

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import sample_reports as samples
 from browser import Browser
-from conftest import SMALL, check, kerncheck, kernels
+from conftest import SMALL, check, kerncheck, kernels, read_report
 from sample_reports import SHOWN, save
 from selenium.webdriver.support.select import Select
 
@@ -53,6 +53,14 @@ def test_a_real_finding_has_its_case_picture_and_replay_line(show):
     assert page.texts(".replay button") == ["Copied"]
     dtypes = {"mixed" if "=" in row["dtype"] else row["dtype"] for row in report["accuracy"] if "score" in row}
     assert set(page.chart("By op and dtype")) == set(page.chart("By algorithm")) == dtypes
+
+
+def test_a_run_that_gave_no_result_counts_only_until_the_next(show):
+    kerncheck("check", "--backend", "./none.so", "--json", "error.json", status=2)
+    error = read_report("error.json")
+    error["environment"].update(at(1))
+    assert show(samples.passing(**at(0)), error).texts("main > :first-child h1") == ["nothing judged"]
+    assert show(error, samples.passing(**at(2))).texts("main > :first-child h1") == ["passed"]
 
 
 def test_a_picture_marks_just_the_wrong_elements(show):

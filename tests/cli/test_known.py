@@ -93,6 +93,21 @@ def copies(*cases):
 ANY_COPY = {"op": "fft_c2c", "kind": "wrong_result", "conditions": [], "reason": "negated"}
 
 
+@pytest.mark.parametrize("fault", ["True", "x.size > 1"])
+def test_no_entry_is_added_that_most_other_faults_would_meet(fault):
+    adding = ("check", *copy_backend(fault), *copies({}), *known(), "--add-known", "soon")
+    assert "would hide most other faults" in kerncheck(*adding, status=1).stdout
+    assert json.loads(Path("known.json").read_text())["known_findings"] == []
+
+
+def test_an_added_entry_does_not_take_in_a_later_fault_that_needs_more():
+    wide = "x.dtype == 'complex128'"
+    cases = copies({"dtype": "c128", "shape": [9]})
+    kerncheck("check", *copy_backend(wide), *cases, *known(), "--add-known", "soon", status=1)
+    check(*copy_backend(wide), *cases, "--known", "known.json")
+    check(*copy_backend(f"{wide} and x.size > 8"), *cases, "--known", "known.json", status=1)
+
+
 def test_an_entry_applies_only_to_its_versions():
     inside = ["2.10", "<=2.10", ">=2.9, <3", ">2.9.7", "!=2.1"]
     outside = ["2.1", "<2.10", ">2.10", ">=2.10.4", ">=1, <2"]

@@ -126,7 +126,7 @@ def test_missing_repeated_and_foreign_shards_are_refused():
 
     def refusal(*files):
         message = kerncheck("merge", *files, "--json", "merged.json", status=2).stderr
-        assert not Path("merged.json").exists()
+        assert read_report("merged.json")["environment"]["error"] in message
         return message
 
     assert "missing shards 0/3, 2/3" in refusal(paths[1])

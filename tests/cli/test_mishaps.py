@@ -24,7 +24,7 @@ def files():
 @pytest.fixture
 def before(_in_own_folder):
     shutil.copytree(DATA / "released" / "corpus-1", "out/corpus")
-    Path("out/report.json").write_text("the old report")
+    shutil.copy(DATA / "released" / "accuracy-report-1.json", "out/report.json")
     return files()
 
 
@@ -45,11 +45,13 @@ def run_with(tmp_path_factory):
 
 @pytest.mark.parametrize("mishap", ["full", "full, no unnamed files"])
 def test_a_disk_that_fills_up_loses_neither_the_old_files_nor_the_new_finding(before, run_with, mishap):
+    assert (run_with(mishap, *OUTPUTS).returncode, files()) == (2, before)
+    # Without an old report to mark, the first write comes after the run.
+    Path("out/report.json").unlink()
+    del before[Path("out/report.json")]
     done = run_with(mishap, *OUTPUTS)
-    assert (done.returncode, done.stderr.splitlines()[-1]) == (
-        2,
-        "kerncheck: cannot write out/report.json: No space left on device",
-    )
+    assert done.returncode == 2
+    assert "kerncheck: cannot write out/report.json: No space left on device" in done.stderr
     assert "FAIL  conv_backward_data" in done.stdout
     assert files() == before
 
@@ -66,7 +68,7 @@ def test_where_a_draft_must_have_a_name_a_later_run_removes_it(before, run_with)
     os.utime(draft, (0, 0))
     Path("out/report.json").chmod(0o640)
     assert run_with("no unnamed files", *OUTPUTS[:2]).returncode == 1
-    assert files().keys() == before.keys()
+    assert [path.parent.name for path in files().keys() - before.keys()] == ["replays"]
     assert (len(read_report("out/report.json")["findings"]), Path("out/report.json").stat().st_mode & 0o777) == (
         1,
         0o640,
@@ -118,15 +120,15 @@ def test_a_killed_run_leaves_no_worker_and_no_shared_memory(before, stop):
     assert all(select.select([worker], [], [], 60)[0] for worker in workers)
     assert not list(Path("tmp").iterdir())
     if stop == signal.SIGKILL:
-        assert files() == before
+        assert "has not finished" in read_report("out/report.json")["stopped_because"]
     else:
         assert (process.returncode, read_report("out/report.json")["complete"]) == (143, False)
-        assert {**files(), Path("out/report.json"): b"the old report"} == before
+    assert files() | {Path("out/report.json"): b""} == before | {Path("out/report.json"): b""}
 
 
 @pytest.mark.parametrize("options", [("--junit", "junit.xml"), ("--known", "known.json", "--add-known", "later")])
 def test_an_interrupted_run_still_finishes_the_files_that_it_has_to_read_first(options):
-    Path("junit.xml").write_text("all passed yesterday")
+    kerncheck("convert", DATA / "released" / "accuracy-report-1.json", "--junit", "junit.xml")
     Path("stop.py").write_text(
         "import os, signal, time\n"
         "def run(case, tensors):\n"

@@ -19,11 +19,13 @@ def summarise(**options):
     return kerncheck("convert", save(samples.accuracy()), "--markdown", "summary", env=environment, **options)
 
 
-def test_the_step_summary_is_added_to_and_any_other_file_replaced():
+def test_the_step_summary_is_added_to_and_any_other_summary_replaced():
     Path("summary").write_text("earlier")
     summarise()
     assert Path("summary").read_text().startswith("earlier\n\n" + HEADING)
+    Path("summary").write_text(HEADING + "yesterday")
     kerncheck("convert", "report.json", "--markdown", "summary")
+    assert "yesterday" not in Path("summary").read_text()
     assert Path("summary").read_text().startswith(HEADING)
 
 

@@ -19,8 +19,8 @@ KINDS = ("accuracy", "performance", "comparison")
 
 
 def convert(report, option):
-    kerncheck("convert", save(report), option, "out")
-    return Path("out").read_bytes().decode()
+    kerncheck("convert", save(report), option, "out" + option)
+    return Path("out" + option).read_bytes().decode()
 
 
 def junit_results(text):

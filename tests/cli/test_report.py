@@ -63,8 +63,7 @@ def test_an_unwritable_path_is_refused_before_the_run():
     assert done.stdout == ""
 
 
-def test_a_failed_write_leaves_the_old_report_and_prints_the_result():
-    Path("report.json").write_text("old")
+def test_a_failed_write_leaves_its_error_and_prints_the_result():
     Path("suite.jsonl").write_text('{"op": "fft_c2c", "shape": [2]}\n' * 200)
 
     def limit_file_size():
@@ -74,7 +73,7 @@ def test_a_failed_write_leaves_the_old_report_and_prints_the_result():
     done = kerncheck("check", *arguments, status=2, preexec_fn=limit_file_size)
     assert "cannot write report.json" in done.stderr
     assert "200 cases judged" in done.stdout
-    assert Path("report.json").read_text() == "old"
+    assert "cannot write report.json" in read_report("report.json")["environment"]["error"]
     assert sorted(path.name for path in Path().iterdir()) == ["report.json", "suite.jsonl"]
 
 

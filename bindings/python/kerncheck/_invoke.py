@@ -35,8 +35,9 @@ def run_for_report(verb: str, backend: Path, options: Sequence[str]) -> tuple[bo
         env={"KERNCHECK_PYTHON": sys.executable, **os.environ},
         check=False,
     )
-    if not path.exists():
+    report = json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
+    if report is None or "error" in report["environment"]:
         message = ended.stderr.strip().removeprefix("kerncheck: ").replace(f"backend python:{backend}", "the function")
         error = ValueError if ended.returncode == _BAD_INPUT else RuntimeError
         raise error(message or f"kerncheck ended with status {ended.returncode} and no report")
-    return ended.returncode == 0, ended.stdout.splitlines(), json.loads(path.read_text(encoding="utf-8"))
+    return ended.returncode == 0, ended.stdout.splitlines(), report

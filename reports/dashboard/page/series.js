@@ -47,6 +47,16 @@ function seriesOf(reports) {
   );
 }
 
-const REPORTS = inOrder(DATA.reports);
+// A run that gave no result knows no device, and so is in no series that a later run could put right.
+function withoutPastErrors(reports) {
+  const isError = (report) => report.facts.some(([label]) => label === "error");
+  const repeats = (later, error) =>
+    later.kind === error.kind &&
+    timeOf(later) > timeOf(error) &&
+    (later.commit !== error.commit || later.backend.startsWith(error.backend));
+  return reports.filter((report) => !isError(report) || !reports.some((later) => repeats(later, report)));
+}
+
+const REPORTS = inOrder(withoutPastErrors(DATA.reports));
 const SERIES = seriesOf(REPORTS);
 const LATEST = SERIES.flatMap((series) => series.latest);
