@@ -164,11 +164,9 @@ def test_a_shard_that_was_interrupted_does_not_pass():
     paths = run_shards(2, *QUICK)
     edit(paths[1], lambda report: report.update(complete=False, stopped_because="interrupted"))
     assert merge(*paths, status=3)["stopped_because"] == "interrupted (shard 1)"
-    # The words count only in a report of the first release, which has nothing else.
-    for key, status in (("interrupted", 3), ("lost_backend", 3), ("complete", 0)):
-        flags = {"interrupted": False, "lost_backend": False, key: status == 3}
-        edit(paths[1], lambda report, flags=flags: report.update(flags, stopped_because="in other words"))
-        merge(*paths, status=status)
+    flags = {"interrupted": False, "lost_backend": False}
+    edit(paths[1], lambda report: report.update(flags, stopped_because="the time ran out"))
+    assert merge(*paths, status=3)["shortfalls"] == ["the time ran out (shard 1)"]
 
 
 def test_the_rarest_of_very_many_reasons_are_counted_together():

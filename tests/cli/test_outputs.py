@@ -101,7 +101,7 @@ def test_every_output_shows_of_a_finding_what_the_terminal_does():
 def test_a_run_that_stopped_after_a_failure_has_failed_in_every_output():
     report = samples.accuracy() | {"findings": [], "complete": False, "stopped_because": "interrupted"}
     assert convert(report, "--markdown").startswith("## ❌ kerncheck accuracy: failed")
-    assert "\nFAILED  150 cases judged" in kerncheck("merge", "report.json", status=3).stdout
+    assert "\nFAILED  150 cases judged" in kerncheck("merge", "report.json", status=1).stdout
 
 
 def test_a_suite_has_a_test_and_a_row_for_each_case():
