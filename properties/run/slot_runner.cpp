@@ -1,5 +1,7 @@
 #include "properties/run/slot_runner.hpp"
 
+#include <utility>
+
 namespace kerncheck {
 
 SlotRunner::SlotRunner(std::deque<TrialRunner>& devices, int64_t jobs, SlotRange slots, const CaseSource& source)

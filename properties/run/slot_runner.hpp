@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <list>
+#include <mutex>
 #include <thread>
 
 #include "properties/run/case_source.hpp"
