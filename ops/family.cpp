@@ -18,16 +18,25 @@ constexpr ByFamily<Registration> registry{{
     {FamilyId::fft, {fft_ops, fft_family}},
 }};
 
+struct OpPlace {
+  FamilyId family{};
+  const OpRow* row = nullptr;
+  int rows = 0;
+};
+
 constexpr auto op_places = [] {
-  std::array<std::pair<FamilyId, const OpRow*>, enum_size<Op>()> places{};
+  std::array<OpPlace, enum_size<Op>()> places;
+  places.fill({});
   for (const FamilyId id : all_of_enum<FamilyId>()) {
-    for (const OpRow& row : registry[id].ops) places[static_cast<size_t>(row.op)] = {id, &row};
+    for (const OpRow& row : registry[id].ops) {
+      OpPlace& place = places[static_cast<size_t>(row.op)];
+      place = {id, &row, place.rows + 1};
+    }
   }
   return places;
 }();
-static_assert(std::ranges::all_of(op_places, [](auto place) { return place.second != nullptr; }) &&
-                  op_places.size() == names_of(Op{}).size(),
-              "each op needs a name, and a row in its family");
+static_assert(op_places.size() == names_of(Op{}).size(), "each op needs a name");
+static_assert(std::ranges::count(op_places, 1, &OpPlace::rows) == std::ssize(op_places), "each op needs one row");
 
 // The reader and the writer handle these themselves. A family's keys come between the two.
 constexpr std::array<CaseKey, 2> leading_keys{
@@ -45,8 +54,8 @@ void for_each_key(std::optional<FamilyId> family, auto visit) {
 
 }  // namespace
 
-const OpRow& row_of(Op op) { return *op_places[static_cast<size_t>(op)].second; }
-FamilyId family_id(Op op) { return op_places[static_cast<size_t>(op)].first; }
+const OpRow& row_of(Op op) { return *op_places[static_cast<size_t>(op)].row; }
+FamilyId family_id(Op op) { return op_places[static_cast<size_t>(op)].family; }
 const Family& family_of(FamilyId id) { return registry[id].family(); }
 
 std::vector<std::string_view> key_names(std::optional<FamilyId> family) {
