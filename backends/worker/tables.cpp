@@ -44,8 +44,8 @@ Json binding_tables() {
     }
   }
   for (const DType dtype : all_of_enum<DType>()) {
-    tables["dtypes"][std::string(name_of(dtype))] = {{"python", row_of(dtype).numpy_name},
-                                                     {"julia", element_type(dtype).julia}};
+    tables["dtypes"][std::string(name_of(dtype))] = {
+        {"python", row_of(dtype).numpy_name}, {"julia", element_type(dtype).julia}, {"bytes", size_of(dtype)}};
   }
   tables["tensor_names"] = names_of(Role{});
   return tables;

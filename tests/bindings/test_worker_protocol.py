@@ -21,7 +21,7 @@ def test_requests_name_the_operands_and_the_output(command: Command) -> None:
     describe, *others = map(json.loads, Path("log").read_text().splitlines())
     named = {(r["call"], *r["operands"], r["output"]) for r in others if "case" in r}
     assert named == {("supports", "y", "x", "w"), ("prepare", "y", "x", "w")}
-    assert describe["dtypes"]["c64"] == {"python": "complex64", "julia": "ComplexF32"}
+    assert describe["dtypes"]["c64"] == {"python": "complex64", "julia": "ComplexF32", "bytes": 8}
     assert describe["ops"]["fft_r2c"]["keys"] == ["shape", "axes", "forward", "norm", "in_place"]
     assert describe["ops"]["conv_forward"]["scalars"] == ["alpha", "beta"]
     assert {"call": "describe", "protocol": 1, **json.loads(command.run("--tables").output)} == describe

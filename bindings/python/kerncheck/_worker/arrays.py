@@ -17,10 +17,11 @@ Bytes = NDArray[np.uint8]
 
 
 class TensorPlace(TypedDict):
-    """An entry of a request's `tensors`, with NumPy's and PyTorch's name for its dtype."""
+    """An entry of a request's `tensors`, with NumPy's and PyTorch's name for its dtype, and an element's size."""
 
     dtype: str
     element: str
+    element_bytes: int
     shape: list[int]
     strides: list[int]
     byte_offset: int
@@ -35,8 +36,7 @@ def spanned_bytes(place: TensorPlace) -> int:
     """An empty tensor counts as one element."""
     shape, strides = place["shape"], place["strides"]
     span = 1 if 0 in shape else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
-    bits = int(place["dtype"].lstrip("bcfiu"))
-    return span * bits // 8
+    return span * place["element_bytes"]
 
 
 class NumpyArrays:

@@ -163,7 +163,7 @@ class Caller:
         self._workspace = aligned_zeros(int(size) + 2 * self._guard_bytes)
         block = self._arrays.block_for(self._workspace)
         self._blocks.append((self._workspace, block))
-        self._views["workspace"] = self._arrays.view(
-            block,
-            {"dtype": "u8", "element": "uint8", "shape": [int(size)], "strides": [1], "byte_offset": self._guard_bytes},
+        place = TensorPlace(
+            dtype="u8", element="uint8", element_bytes=1, shape=[int(size)], strides=[1], byte_offset=self._guard_bytes
         )
+        self._views["workspace"] = self._arrays.view(block, place)

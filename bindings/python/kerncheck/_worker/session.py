@@ -68,7 +68,8 @@ class Session:
 
     def _admit(self, request: Message) -> None:
         for place in request["tensors"].values():
-            place["element"] = self._dtypes[place["dtype"]]["python"]
+            row = self._dtypes[place["dtype"]]
+            place.update(element=row["python"], element_bytes=row["bytes"])
         self._arrays.admit(request["tensors"].values())
 
     def _supports(self, request: Message) -> Message:
