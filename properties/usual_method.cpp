@@ -21,13 +21,19 @@ struct Tolerance {
   double absolute;
 };
 
-/// Those of torch.testing.assert_close, for the precisions of the usual domain.
-Tolerance default_tolerance(DType dtype) {
-  using enum DType;
-  static const std::map<DType, Tolerance> tolerances{
-      {f16, {1e-3, 1e-5}}, {bf16, {1.6e-2, 1e-5}}, {f32, {1.3e-6, 1e-5}}, {f64, {1e-7, 1e-7}}};
-  return tolerances.at(real_type(dtype));
-}
+/// Those of torch.testing.assert_close, which holds integers to equality.
+constexpr EnumTable<DType, Tolerance> default_tolerances{{
+    {DType::f16, {1e-3, 1e-5}},
+    {DType::bf16, {1.6e-2, 1e-5}},
+    {DType::f32, {1.3e-6, 1e-5}},
+    {DType::f64, {1e-7, 1e-7}},
+    {DType::c32, {1e-3, 1e-5}},
+    {DType::c64, {1.3e-6, 1e-5}},
+    {DType::c128, {1e-7, 1e-7}},
+    {DType::i8, {0, 0}},
+    {DType::u8, {0, 0}},
+    {DType::i32, {0, 0}},
+}};
 
 bool are_all_close(const Values& got, const Values& want, Tolerance tolerance) {
   return std::ranges::equal(got, want, [&](Scalar a, Scalar b) {
@@ -50,7 +56,7 @@ std::optional<UsualVerdicts> verdicts_on(Backend& backend, const Trial& trial) {
   if (reply.status != CallStatus::ok) return UsualVerdicts{true, true};
   const Values got = backend.arena().collect().first;
   const Values want = reference::evaluate_rounded(problem, inputs);
-  return UsualVerdicts{!are_all_close(got, want, default_tolerance(dtype_of(problem, output))),
+  return UsualVerdicts{!are_all_close(got, want, default_tolerances[dtype_of(problem, output)]),
                        !are_all_close(got, want, {1e-2, 1e-2})};
 }
 
