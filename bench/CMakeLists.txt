@@ -3,4 +3,4 @@ kerncheck_library(bench
     bench_run.cpp compare_accuracy.cpp compare_environments.cpp compare_performance.cpp heat.cpp lost_support.cpp
     sample.cpp statistics.cpp timed_plan.cpp
   USES kerncheck::properties kerncheck::reports benchmark::benchmark)
-target_include_directories(kerncheck_bench SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
+target_include_directories(kerncheck_bench SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})

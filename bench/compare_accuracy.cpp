@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bench/compare.hpp"
+#include "ops/case_json.hpp"
 #include "ops/case_text.hpp"
-#include "ops/suite_line.hpp"
 #include "properties/diagnose/same_fault.hpp"
 #include "reports/performance_text.hpp"
 #include "reports/verdict.hpp"

@@ -5,7 +5,7 @@
 
 #include "bench/compare.hpp"
 #include "bench/statistics.hpp"
-#include "ops/suite_line.hpp"
+#include "ops/case_json.hpp"
 #include "reports/performance_text.hpp"
 
 namespace kerncheck {

@@ -9,7 +9,7 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "core/spellings.hpp"
-#include "ops/suite_line.hpp"
+#include "ops/case_json.hpp"
 #include "reports/atomic_file.hpp"
 #include "suites/import/source.hpp"
 

@@ -7,7 +7,7 @@ find_package(CLI11 2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(benchmark 1.6.1 REQUIRED)
 find_package(wxWidgets 3.2 REQUIRED COMPONENTS base)
-find_path(BOOST_MATH_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 

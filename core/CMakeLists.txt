@@ -4,6 +4,7 @@ kerncheck_library(core
   USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(kerncheck_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(kerncheck_core SYSTEM PUBLIC ${FP16_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR})
+target_include_directories(kerncheck_core SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_compile_definitions(kerncheck_core PUBLIC KERNCHECK_VERSION="${PROJECT_VERSION}")
 
 # Apart from the rest, so that no plugin or worker links the library that decodes text.

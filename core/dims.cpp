@@ -76,6 +76,13 @@ bool is_broadcast(const Dims& shape, const Dims& strides) {
   return false;
 }
 
+bool address_alike(const Dims& shape, const Dims& first, const Dims& second) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && first[axis] != second[axis]) return false;
+  }
+  return true;
+}
+
 int64_t largest_prime_factor(int64_t n) {
   for (int64_t factor = 2; factor * factor <= n; ++factor) {
     while (n % factor == 0 && n > factor) n /= factor;

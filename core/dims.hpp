@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 namespace kerncheck {
@@ -32,6 +33,9 @@ bool overlaps_itself(const Dims& shape, const Dims& strides);
 
 bool is_broadcast(const Dims& shape, const Dims& strides);
 
+/// Whether two sets of strides differ only on axes of at most one element.
+bool address_alike(const Dims& shape, const Dims& first, const Dims& second);
+
 /// 1 for 1.
 int64_t largest_prime_factor(int64_t n);
 
@@ -39,9 +43,7 @@ int64_t largest_prime_factor(int64_t n);
 Dims coordinates_of(int64_t index, const Dims& shape);
 
 inline int64_t offset_of(const Dims& coordinates, const Dims& strides) {
-  int64_t offset = 0;
-  for (size_t axis = 0; axis < coordinates.size(); ++axis) offset += coordinates[axis] * strides[axis];
-  return offset;
+  return std::inner_product(coordinates.begin(), coordinates.end(), strides.begin(), int64_t{0});
 }
 
 /// Steps to the next element in row-major order.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -66,5 +67,12 @@ Scalar round_to(DType dtype, WideScalar value);
 Scalar load_element(DType dtype, const std::byte* address);
 /// `value` must be one that the type holds (see round_to).
 void store_element(DType dtype, std::byte* address, Scalar value);
+
+/// The value with only `bits` after the point of its mantissa: rounded to nearest, or else cut towards zero.
+inline double with_mantissa(double value, int bits, bool truncates = false) {
+  int exponent = 0;
+  const double scaled = std::ldexp(std::frexp(value, &exponent), bits + 1);
+  return std::ldexp(truncates ? std::trunc(scaled) : std::rint(scaled), exponent - bits - 1);
+}
 
 }  // namespace kerncheck

@@ -39,6 +39,11 @@ Enum read_name(const Json& value, std::string_view key) {
   return parse_name<Enum>(key, read_string(value, key));
 }
 
+/// If the object has the key, sets `field` to what `read` makes of it.
+void read_optional(const Json& object, std::string_view key, auto& field, auto read) {
+  if (const Json* value = find_key(object, key)) field = read(*value, key);
+}
+
 /// JSON has no NaN or infinity, so those become the strings that read_scalar takes.
 Json number_to_json(double value);
 Json scalar_to_json(Scalar value, bool as_pair);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/errors.hpp"
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 
 namespace kerncheck {
 namespace {

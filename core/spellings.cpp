@@ -9,7 +9,7 @@
 #include "core/dtype.hpp"
 #include "core/errors.hpp"
 #include "core/pointwise.hpp"
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -42,15 +42,6 @@ constexpr auto doubtful_spellings = std::to_array<Spellings>({
      "frameworks mean cross_correlation by it; write that, or convolution for reversed taps"},
 });
 
-bool lists_word(const Spellings& spellings, std::string_view word) {
-  for (std::string_view rest = spellings.words; !rest.empty();) {
-    const std::string_view listed = rest.substr(0, rest.find(' '));
-    if (listed == word) return true;
-    rest.remove_prefix(std::min(rest.size(), listed.size() + 1));
-  }
-  return false;
-}
-
 std::string_view without_module(std::string_view word) {
   for (const std::string_view module : {"torch.", "numpy.", "np.", "jnp.", "tf."}) {
     if (word.starts_with(module)) return word.substr(module.size());
@@ -61,7 +52,8 @@ std::string_view without_module(std::string_view word) {
 const Spellings* find_row(std::span<const Spellings> table, std::string_view word,
                           std::span<const std::string_view> known) {
   const auto found = std::ranges::find_if(table, [&](const Spellings& row) {
-    return std::ranges::count(known, row.name) != 0 && (lists_word(row, word) || lists_word(row, without_module(word)));
+    return std::ranges::count(known, row.name) != 0 &&
+           (is_one_of(word, row.words) || is_one_of(without_module(word), row.words));
   });
   return found == table.end() ? nullptr : &*found;
 }

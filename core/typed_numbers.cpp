@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 
 namespace kerncheck {
 namespace {
@@ -21,26 +22,14 @@ bool is_digits(std::string_view text) {
 
 /// In ASCII, and without what a library or a spreadsheet puts in front.
 std::string plain_cell(std::string_view text) {
-  constexpr auto substitutes = std::to_array<std::pair<std::string_view, char>>({{"\u00D7", 'x'},
-                                                                                 {"X", 'x'},
-                                                                                 {"*", 'x'},
-                                                                                 {"\u2212", '-'},
-                                                                                 {"\u2013", '-'},
-                                                                                 {"\u00A0", ' '},
-                                                                                 {"\u202F", ' '},
-                                                                                 {"\t", ' '},
-                                                                                 {"\n", ' '}});
   if (text.starts_with('\'')) text.remove_prefix(1);
   if (constexpr std::string_view call = "torch.Size("; text.starts_with(call) && text.ends_with(')')) {
     text = text.substr(call.size(), text.size() - call.size() - 1);
   }
-  std::string plain;
-  while (!text.empty()) {
-    const auto* found =
-        std::ranges::find_if(substitutes, [&](const auto& pair) { return text.starts_with(pair.first); });
-    plain += found != substitutes.end() ? found->second : text[0];
-    text.remove_prefix(found != substitutes.end() ? found->first.size() : 1);
-  }
+  std::string plain(text);
+  for (const char* times : {"\u00D7", "X", "*"}) boost::replace_all(plain, times, "x");
+  for (const char* minus : {"\u2212", "\u2013"}) boost::replace_all(plain, minus, "-");
+  for (const char* space : {"\u00A0", "\u202F", "\t", "\n"}) boost::replace_all(plain, space, " ");
   return std::string(split_trimmed(plain, '\n')[0]);
 }
 

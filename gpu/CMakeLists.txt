@@ -44,7 +44,7 @@ set_target_properties(kerncheck::cudnn PROPERTIES
 
 kerncheck_library(cuda
   SOURCES cuda_backend.cpp cufft_fft.cpp cudnn/conv_graph.cpp cudnn/descriptor.cpp cudnn/engine.cpp
-          cudnn/graph_conv.cpp cudnn/legacy_conv.cpp cudnn/plan_details.cpp cudnn/runtime.cpp
+          cudnn/graph_conv.cpp cudnn/legacy_conv.cpp cudnn/runtime.cpp
   USES kerncheck::device kerncheck::cudnn CUDA::cufft)
 kerncheck_module(cuda SOURCES cuda_plugin.cpp USES kerncheck::cuda)
 

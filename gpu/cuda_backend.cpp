@@ -5,8 +5,7 @@
 #include <cstdlib>
 
 #include "core/errors.hpp"
-#include "gpu/cudnn/graph_conv.hpp"
-#include "gpu/cudnn/legacy_conv.hpp"
+#include "gpu/cudnn/runtime.hpp"
 #include "gpu/cufft_fft.hpp"
 #include "gpu/for_each.hpp"
 

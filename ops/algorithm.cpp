@@ -49,19 +49,15 @@ Algorithm algorithm_from_json(const Json& object, Algorithm base) {
   check_keys(object, "an algorithm",
              name_list("name", "accumulator", "input_rounding", "truncates", "deterministic", "class",
                        "output_rounding", "approximate_functions", "propagates_nan", "winograd", "promised"));
-  if (const Json* v = find_key(object, "name")) base.name = read_string(*v, "name");
-  if (const Json* v = find_key(object, "accumulator")) base.accumulator = read_arithmetic_type(*v, "accumulator");
-  if (const Json* v = find_key(object, "input_rounding")) {
-    base.input_rounding = read_name<InputRounding>(*v, "input_rounding");
-  }
-  if (const Json* v = find_key(object, "truncates")) base.truncates = read_bool(*v, "truncates");
-  if (const Json* v = find_key(object, "deterministic")) base.deterministic = read_bool(*v, "deterministic");
-  if (const Json* v = find_key(object, "class")) base.kind = read_name<AlgorithmClass>(*v, "class");
-  if (const Json* v = find_key(object, "output_rounding"))
-    base.output_rounding = read_name<OutputRounding>(*v, "output_rounding");
-  if (const Json* v = find_key(object, "approximate_functions"))
-    base.approximate_functions = read_bool(*v, "approximate_functions");
-  if (const Json* v = find_key(object, "propagates_nan")) base.propagates_nan = read_bool(*v, "propagates_nan");
+  read_optional(object, "name", base.name, read_string);
+  read_optional(object, "accumulator", base.accumulator, read_arithmetic_type);
+  read_optional(object, "input_rounding", base.input_rounding, read_name<InputRounding>);
+  read_optional(object, "truncates", base.truncates, read_bool);
+  read_optional(object, "deterministic", base.deterministic, read_bool);
+  read_optional(object, "class", base.kind, read_name<AlgorithmClass>);
+  read_optional(object, "output_rounding", base.output_rounding, read_name<OutputRounding>);
+  read_optional(object, "approximate_functions", base.approximate_functions, read_bool);
+  read_optional(object, "propagates_nan", base.propagates_nan, read_bool);
   if (const Json* v = find_key(object, "winograd")) {
     base.winograd = read_winograd(*v);
     base.kind = AlgorithmClass::transform;

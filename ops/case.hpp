@@ -23,7 +23,6 @@ constexpr auto names_of(Op /*tag*/) {
 }
 /// Those of the ops and of the keys, from the families' tables.
 std::span<const Spellings> spellings_of(Op tag);
-constexpr bool is_conv(Op op) { return op <= Op::conv_transpose; }
 
 enum class Role { x, w, y, bias };
 constexpr auto names_of(Role /*tag*/) { return name_list("x", "w", "y", "bias"); }

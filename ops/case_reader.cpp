@@ -97,7 +97,7 @@ Case case_from_json(const Json& object) {
     if (value != nullptr) key.read({key.name, *value, object}, problem);
   }
   if (const Json* v = find_key(object, "as_written")) restore_spelling(*v, problem);
-  if (const Json* v = find_key(object, "name")) problem.name = read_string(*v, "name");
+  read_optional(object, "name", problem.name, read_string);
   read_storage(object, problem);
   validate(problem);
   for (const Role role : roles_of(problem)) {

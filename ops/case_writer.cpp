@@ -3,7 +3,6 @@
 #include "ops/case_json.hpp"
 #include "ops/family.hpp"
 #include "ops/geometry.hpp"
-#include "ops/suite_line.hpp"
 
 namespace kerncheck {
 

@@ -8,7 +8,7 @@
 
 #include "core/errors.hpp"
 #include "core/spellings.hpp"
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 #include "ops/family.hpp"
 
 namespace kerncheck {

@@ -9,6 +9,7 @@ namespace kerncheck {
 std::vector<Role> roles_of(const Case& problem) { return family_of(problem.op).roles(problem); }
 Role output_role(Op op) { return row_of(op).output; }
 bool reads_old_output(const Case& problem) { return family_of(problem.op).reads_old_output(problem); }
+bool is_read(const Case& problem, Role role) { return role != output_role(problem.op) || reads_old_output(problem); }
 bool is_in_place(const Case& problem) { return family_of(problem.op).is_in_place(problem); }
 std::vector<Pointwise> pointwise_chain(const Case& problem) { return family_of(problem.op).pointwise_chain(problem); }
 Dims shape_of(const Case& problem, Role role) { return family_of(problem.op).shape(problem, role); }
@@ -53,6 +54,14 @@ bool set_offset(Case& problem, Role role, int64_t offset) {
 TensorView view_of(const Case& problem, Role role, void* first_element) {
   return {static_cast<std::byte*>(first_element), dtype_of(problem, role), shape_of(problem, role),
           strides_of(problem, role)};
+}
+
+Operands read_operands(const Case& problem, const ByRole<TensorView>& tensors) {
+  Operands operands;
+  for (const Role role : roles_of(problem)) {
+    if (is_read(problem, role)) operands[role] = read_values(tensors[role]);
+  }
+  return operands;
 }
 
 }  // namespace kerncheck

@@ -7,10 +7,13 @@ namespace kerncheck {
 
 /// The tensors that the case has.
 std::vector<Role> roles_of(const Case& problem);
+
 Role output_role(Op op);
 /// The op's inputs, as the two factors of a product. For an op with one input, the second is w, which it lacks.
 std::array<Role, 2> factor_roles(Op op);
 bool reads_old_output(const Case& problem);
+/// Whether it is an input, or an output whose old values count.
+bool is_read(const Case& problem, Role role);
 bool is_in_place(const Case& problem);
 /// Whether it is in place, and x and y are the same tensor and not two views of one memory.
 bool has_one_view(const Case& problem);
@@ -24,6 +27,9 @@ Dims shape_of(const Case& problem, Role role);
 double elements_in(const Case& problem, Role role);
 Dims strides_of(const Case& problem, Role role);
 TensorView view_of(const Case& problem, Role role, void* first_element);
+/// The values of the tensors that the case reads.
+Operands read_operands(const Case& problem, const ByRole<TensorView>& tensors);
+
 /// The strides that a tensor has unless the case gives others.
 Dims default_strides(const Case& problem, Role role);
 /// In place, the other view moves with it. Returns false if it is negative.

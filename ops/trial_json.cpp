@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
-#include "ops/algorithm.hpp"
 #include "ops/case_json.hpp"
 #include "ops/case_spelling.hpp"
 #include "ops/geometry.hpp"
@@ -65,7 +64,7 @@ Values read_input(const Json& list, const Case& problem, Role role) {
   return values;
 }
 
-Operands read_operands(const Json& inputs, const Case& problem) {
+Operands read_inputs(const Json& inputs, const Case& problem) {
   std::vector<std::string_view> names;
   for (const Role role : roles_of(problem)) names.push_back(name_of(role));
   check_keys(inputs, "inputs", names);
@@ -74,7 +73,7 @@ Operands read_operands(const Json& inputs, const Case& problem) {
     const bool is_output = role == output_role(problem.op);
     if (const Json* list = find_key(inputs, name_of(role))) {
       operands[role] = read_input(*list, problem, role);
-    } else if (!is_output || reads_old_output(problem)) {
+    } else if (is_read(problem, role)) {
       throw InputError(fmt::format("inputs lacks {}{}", name_of(role),
                                    is_output ? ", whose old values count as beta is not 0" : ""));
     }
@@ -94,10 +93,10 @@ Trial trial_from_json(const Json& object) {
     check_keys(object, "a record",
                name_list("case", "inputs", "expected", "name", "data_seed", "probe", "algorithm", "rounds",
                          "concurrent", "earlier_calls"));
-    if (const Json* v = find_key(object, "name")) trial.problem.name = read_string(*v, "name");
+    read_optional(object, "name", trial.problem.name, read_string);
   }
   if (const Json* v = find_key(object, "inputs")) {
-    trial.inputs = read_operands(*v, trial.problem);
+    trial.inputs = read_inputs(*v, trial.problem);
     trial.probe = Probe::given;
   }
   if (const Json* v = find_key(object, "expected")) {
@@ -105,10 +104,10 @@ Trial trial_from_json(const Json& object) {
     trial.expected = read_flat_values(*v, "expected", trial.problem, output_role(trial.problem.op));
   }
   if (const Json* v = find_key(object, "data_seed")) trial.data_seed = read_integer(*v, "data_seed", 0, UINT32_MAX);
-  if (const Json* v = find_key(object, "probe")) trial.probe = read_name<Probe>(*v, "probe");
-  if (const Json* v = find_key(object, "algorithm")) trial.algorithm = read_string(*v, "algorithm");
+  read_optional(object, "probe", trial.probe, read_name<Probe>);
+  read_optional(object, "algorithm", trial.algorithm, read_string);
   if (const Json* v = find_key(object, "rounds")) trial.rounds = read_integer(*v, "rounds", 1, most_rounds);
-  if (const Json* v = find_key(object, "concurrent")) trial.concurrent = read_bool(*v, "concurrent");
+  read_optional(object, "concurrent", trial.concurrent, read_bool);
   if (const Json* v = find_key(object, "earlier_calls")) {
     if (!v->is_array()) reject_value("earlier_calls", "a list", *v);
     for (const Json& call : *v) trial.earlier_calls.push_back(trial_from_json(call));
@@ -139,7 +138,7 @@ Json values_to_json(const Values& values, DType dtype) {
 Json operands_to_json(const Case& problem, const Operands& operands) {
   Json object = Json::object();
   for (const Role role : roles_of(problem)) {
-    if (role == output_role(problem.op) && !reads_old_output(problem) && operands[role].empty()) continue;
+    if (!is_read(problem, role) && operands[role].empty()) continue;
     object[std::string(name_of(role))] = values_to_json(operands[role], dtype_of(problem, role));
   }
   return object;

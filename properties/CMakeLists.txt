@@ -11,7 +11,7 @@ kerncheck_library(properties
     group/fault_groups.cpp group/match.cpp group/triage.cpp
     report/corpus_results.cpp report/shards.cpp report/tally.cpp
     known/known_list.cpp known/version_range.cpp
-    generate/chooser.cpp generate/draw.cpp generate/draw_storage.cpp generate/features.cpp generate/refusals.cpp
+    generate/chooser.cpp generate/draw.cpp generate/features.cpp generate/refusals.cpp
     generate/slots.cpp generate/twin.cpp
     diagnose/diagnose.cpp diagnose/error_places.cpp diagnose/hypotheses.cpp
     diagnose/isolate.cpp diagnose/experiments.cpp diagnose/needs.cpp diagnose/precision.cpp diagnose/shrink.cpp

@@ -1,7 +1,6 @@
 #include "reference/fast_dft.hpp"
 
 #include <bit>
-#include <cmath>
 
 #include "reference/dft.hpp"
 

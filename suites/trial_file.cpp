@@ -10,7 +10,7 @@
 #include "core/json_parser.hpp"
 #include "core/limits.hpp"
 #include "core/text_file.hpp"
-#include "ops/suite_line.hpp"
+#include "ops/case_json.hpp"
 #include "ops/trial_json.hpp"
 #include "reports/stored_report.hpp"
 #include "suites/csv_suite.hpp"

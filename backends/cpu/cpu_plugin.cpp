@@ -1,9 +1,8 @@
+#include <oneapi/dnnl/dnnl.h>
+
 #include <fstream>
 
-#include "backends/cpu/fftw_fft.hpp"
-#include "backends/cpu/im2col_conv.hpp"
-#include "backends/cpu/known_findings.hpp"
-#include "backends/cpu/onednn_conv.hpp"
+#include "backends/cpu/libraries.hpp"
 #include "backends/cpu/threads.hpp"
 #include "backends/lowering/lowered_backend.hpp"
 #include "backends/plugin/entry_points.hpp"
@@ -18,6 +17,47 @@ std::string processor_name() {
     if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
   }
   return "CPU";
+}
+
+/// The faults of the oneDNN and FFTW that are loaded. Each was reproduced by a program that calls that library alone.
+std::vector<KnownFinding> library_known_findings() {
+  using enum FindingKind;
+  std::vector<KnownFinding> known{
+      {Op::fft_c2c,
+       crash,
+       "fftw",
+       {"32-bit dtype", "odd strides on y", "batch > 1"},
+       "FFTW's single-precision n2fv codelets crash on outputs an odd number of elements apart"}};
+  const auto add = [&](const std::vector<Op>& ops, const std::vector<FindingKind>& kinds,
+                       const std::vector<std::string>& implementations, const std::vector<std::string>& conditions,
+                       const std::string& reason) {
+    for (const std::string& implementation : implementations) {
+      for (const char* library : {"onednn/", "onednn-blocked/"}) {
+        for (const Op op : ops) {
+          for (const FindingKind kind : kinds)
+            known.push_back({op, kind, library + implementation, conditions, reason});
+        }
+      }
+    }
+  };
+  add({Op::conv_forward}, {wrong_result}, {""}, {"odd strides on bias"},
+      "oneDNN accepts a strided bias, and reads it as if it were packed");
+  // A stray write that misses the guard lands in the worker's heap.
+  add({Op::conv_backward_filter}, {out_of_bounds, crash}, {"jit_1x1", "jit_uni_ncsp:conv+jit_1x1"},
+      {"taps = 1", "stride > 1"}, "oneDNN's strided 1x1 filter gradient writes past its scratchpad for few channels");
+  add({Op::conv_forward}, {crash}, {"jit_dw:sse41"}, {"beta != 0"},
+      "oneDNN's SSE4.1 depthwise kernel crashes on a sum post-op");
+  add({Op::conv_backward_filter}, {wrong_result}, {"jit:avx512"}, {"rank = 3", "padding > 0"},
+      "oneDNN's 3-D filter gradient for AVX-512 counts padding on the first axis as input");
+  if (dnnl_version()->major >= 3) {
+    add({Op::conv_forward, Op::conv_backward_data, Op::conv_backward_filter, Op::conv_transpose},
+        {wrong_result, unwritten_output, out_of_bounds, crash}, {""}, {"odd batch stride"},
+        "oneDNN 3 accepts any batch stride, and some kernels then assume a packed one");
+    return known;
+  }
+  add({Op::conv_forward}, {wrong_result, crash}, {"brgconv"}, {"beta != 0", "a window of padding alone"},
+      "oneDNN 2's brgconv mishandles a sum post-op where an output has only padding to sum");
+  return known;
 }
 
 class CpuBackend : public lowering::LoweredBackend {

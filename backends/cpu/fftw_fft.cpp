@@ -1,9 +1,10 @@
-#include "backends/cpu/fftw_fft.hpp"
+#include "backends/cpu/libraries.hpp"
 
 #include <fftw3.h>
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "backends/cpu/threads.hpp"
 
@@ -16,40 +17,25 @@ using lowering::FftAxis;
 using lowering::FftProblem;
 
 template <class Real>
-struct Fftw;
+constexpr auto in_precision(auto for_float, auto for_double) {
+  return std::get<std::is_same_v<Real, double>>(std::pair(for_float, for_double));
+}
 
-template <>
-struct Fftw<float> {
-  using Complex = fftwf_complex;
-  using Plan = fftwf_plan;
-  static constexpr auto plan_c2c = fftwf_plan_guru64_dft;
-  static constexpr auto plan_r2c = fftwf_plan_guru64_dft_r2c;
-  static constexpr auto plan_c2r = fftwf_plan_guru64_dft_c2r;
-  static constexpr auto c2c = fftwf_execute_dft;
-  static constexpr auto r2c = fftwf_execute_dft_r2c;
-  static constexpr auto c2r = fftwf_execute_dft_c2r;
-  static constexpr auto destroy = fftwf_destroy_plan;
-  static constexpr auto start_threads = fftwf_init_threads;
-  static constexpr auto set_threads = fftwf_plan_with_nthreads;
-  static constexpr auto set_time_limit = fftwf_set_timelimit;
-  static constexpr auto forget_wisdom = fftwf_forget_wisdom;
-};
-
-template <>
-struct Fftw<double> {
-  using Complex = fftw_complex;
-  using Plan = fftw_plan;
-  static constexpr auto plan_c2c = fftw_plan_guru64_dft;
-  static constexpr auto plan_r2c = fftw_plan_guru64_dft_r2c;
-  static constexpr auto plan_c2r = fftw_plan_guru64_dft_c2r;
-  static constexpr auto c2c = fftw_execute_dft;
-  static constexpr auto r2c = fftw_execute_dft_r2c;
-  static constexpr auto c2r = fftw_execute_dft_c2r;
-  static constexpr auto destroy = fftw_destroy_plan;
-  static constexpr auto start_threads = fftw_init_threads;
-  static constexpr auto set_threads = fftw_plan_with_nthreads;
-  static constexpr auto set_time_limit = fftw_set_timelimit;
-  static constexpr auto forget_wisdom = fftw_forget_wisdom;
+template <class Real>
+struct Fftw {
+  using Complex = std::conditional_t<std::is_same_v<Real, float>, fftwf_complex, fftw_complex>;
+  using Plan = std::conditional_t<std::is_same_v<Real, float>, fftwf_plan, fftw_plan>;
+  static constexpr auto plan_c2c = in_precision<Real>(fftwf_plan_guru64_dft, fftw_plan_guru64_dft);
+  static constexpr auto plan_r2c = in_precision<Real>(fftwf_plan_guru64_dft_r2c, fftw_plan_guru64_dft_r2c);
+  static constexpr auto plan_c2r = in_precision<Real>(fftwf_plan_guru64_dft_c2r, fftw_plan_guru64_dft_c2r);
+  static constexpr auto c2c = in_precision<Real>(fftwf_execute_dft, fftw_execute_dft);
+  static constexpr auto r2c = in_precision<Real>(fftwf_execute_dft_r2c, fftw_execute_dft_r2c);
+  static constexpr auto c2r = in_precision<Real>(fftwf_execute_dft_c2r, fftw_execute_dft_c2r);
+  static constexpr auto destroy = in_precision<Real>(fftwf_destroy_plan, fftw_destroy_plan);
+  static constexpr auto start_threads = in_precision<Real>(fftwf_init_threads, fftw_init_threads);
+  static constexpr auto set_threads = in_precision<Real>(fftwf_plan_with_nthreads, fftw_plan_with_nthreads);
+  static constexpr auto set_time_limit = in_precision<Real>(fftwf_set_timelimit, fftw_set_timelimit);
+  static constexpr auto forget_wisdom = in_precision<Real>(fftwf_forget_wisdom, fftw_forget_wisdom);
 };
 
 /// Only FFTW's execute functions are thread-safe.

@@ -1,11 +1,9 @@
-#include "backends/cpu/im2col_conv.hpp"
+#include "backends/cpu/libraries.hpp"
 
 #include <cblas.h>
 
 #include <algorithm>
 #include <sstream>
-
-#include "ops/geometry.hpp"
 
 namespace kerncheck::cpu {
 namespace {
@@ -44,10 +42,6 @@ bool is_matrix(const lowering::View& view) {
   return is_channels_first(view) || view.is_packed(layout_order(Layout::channels_last, view.shape.size()));
 }
 
-int64_t spatial_elements(const lowering::View& view) {
-  return element_count({view.shape.begin() + 2, view.shape.end()});
-}
-
 template <class T>
 class Im2colKernel : public lowering::ConvKernel {
  public:
@@ -57,8 +51,8 @@ class Im2colKernel : public lowering::ConvKernel {
         w_(problem_.tensors[Role::w]),
         y_(problem_.tensors[Role::y]),
         filters_(static_cast<int>(w_.shape[0] / problem.groups)),
-        depth_(static_cast<int>(w_.shape[1] * spatial_elements(w_))),
-        positions_(static_cast<int>(spatial_elements(y_))) {
+        depth_(static_cast<int>(w_.shape[1] * spatial_elements(w_.shape))),
+        positions_(static_cast<int>(spatial_elements(y_.shape))) {
     algorithm = {
         .name = "im2col", .accumulator = x_.dtype, .deterministic = true, .output_rounding = OutputRounding::once};
     workspace_bytes = sizeof(T) * depth_ * positions_;
@@ -173,7 +167,7 @@ class Im2colLibrary : public lowering::ConvLibrary {
     if (problem.epilogue.has_bias_or_activation()) return ConvRefusal{"no bias or activation", ConvDetour::epilogue};
     if (!is_matrix(w)) return ConvRefusal{"w is not a matrix", ConvDetour::pack_w};
     if (!is_matrix(y)) return ConvRefusal{"y is not a matrix", ConvDetour::pack_y};
-    if (std::max({w.shape[0], w.shape[1] * spatial_elements(w), spatial_elements(y)}) > INT32_MAX) {
+    if (std::max({w.shape[0], w.shape[1] * spatial_elements(w.shape), spatial_elements(y.shape)}) > INT32_MAX) {
       return ConvRefusal{"a matrix is too large for BLAS's 32-bit sizes"};
     }
     if (x.dtype == DType::f32) return lowering::ConvKernels{std::make_shared<Im2colKernel<float>>(problem)};

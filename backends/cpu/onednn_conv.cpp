@@ -1,4 +1,4 @@
-#include "backends/cpu/onednn_conv.hpp"
+#include "backends/cpu/libraries.hpp"
 
 #include <fmt/format.h>
 
@@ -87,17 +87,11 @@ typename Primitive::primitive_desc find_implementation(const dnnl::primitive_att
 /// A gradient's descriptor keeps a bare pointer to `forward`, and follows it on the way to its next implementation.
 dnnl::primitive_desc first_implementation(const ConvProblem& problem, const ByRole<memory::desc>& tensors,
                                           dnnl::convolution_forward::primitive_desc& forward) {
-  Dims strides;
-  Dims dilations;
-  Dims low;
-  Dims high;
-  for (const ConvAxis& axis : problem.axes) {
-    strides.push_back(axis.stride);
-    dilations.push_back(axis.dilation - 1);
-    low.push_back(axis.low);
-    high.push_back(axis.high);
-  }
-  const auto geometry = std::tuple(strides, dilations, low, high);
+  const auto each_axis = [&](int64_t ConvAxis::*field) { return along_axes(problem.axes, field); };
+  Dims gaps = each_axis(&ConvAxis::dilation);
+  for (int64_t& gap : gaps) --gap;
+  const auto geometry =
+      std::tuple(each_axis(&ConvAxis::stride), gaps, each_axis(&ConvAxis::low), each_axis(&ConvAxis::high));
   const auto direct = dnnl::algorithm::convolution_direct;
   const auto& [x, w, y, bias] = tensors.items;
   const dnnl::primitive_attr attributes = attributes_for(problem.epilogue);

@@ -1,6 +1,6 @@
 kerncheck_library(lowering
-  SOURCES complex_product.cpp embedded_layout.cpp lower_conv.cpp lower_fft.cpp lowered_backend.cpp program.cpp
-          tiled_kernel.cpp view.cpp
+  SOURCES embedded_layout.cpp lower_conv.cpp lower_fft.cpp lowered_backend.cpp program.cpp
+          tiled_kernel.cpp
   USES kerncheck::core kerncheck::plugin)
 # For the pragmas that vectorise. It brings no threads.
 target_compile_options(kerncheck_lowering PRIVATE -fopenmp-simd)

@@ -1,4 +1,4 @@
-#include "backends/lowering/lower_conv.hpp"
+#include "backends/lowering/lower.hpp"
 
 #include <algorithm>
 #include <set>

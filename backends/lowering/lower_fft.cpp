@@ -1,4 +1,4 @@
-#include "backends/lowering/lower_fft.hpp"
+#include "backends/lowering/lower.hpp"
 
 #include <algorithm>
 #include <cmath>

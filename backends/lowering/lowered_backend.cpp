@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "backends/lowering/lower_conv.hpp"
-#include "backends/lowering/lower_fft.hpp"
+#include "backends/lowering/lower.hpp"
 #include "ops/family.hpp"
 #include "ops/geometry.hpp"
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <numeric>
+
 #include "ops/case.hpp"
+#include "ops/geometry.hpp"
 
 namespace kerncheck::lowering {
 
@@ -17,17 +20,35 @@ struct View {
   Dims strides;
 
   /// Elements [first, first + count) of an axis.
-  [[nodiscard]] View slice(size_t axis, int64_t first, int64_t count) const;
-  [[nodiscard]] View reversed(size_t axis) const;
+  [[nodiscard]] View slice(size_t axis, int64_t first, int64_t count) const {
+    View part = *this;
+    part.byte_offset += first * strides[axis] * size_of(dtype);
+    part.shape[axis] = count;
+    return part;
+  }
+
+  [[nodiscard]] View reversed(size_t axis) const {
+    View mirror = slice(axis, shape[axis] - 1, shape[axis]);
+    mirror.strides[axis] = -strides[axis];
+    return mirror;
+  }
+
   /// The largest power of two, up to 256, that divides the address.
-  [[nodiscard]] int64_t alignment() const;
+  [[nodiscard]] int64_t alignment() const { return std::gcd(byte_offset, base_alignment); }
+
   /// Whether the elements lie without gaps, with the axes in `order`.
-  [[nodiscard]] bool is_packed(const Dims& order) const;
+  [[nodiscard]] bool is_packed(const Dims& order) const {
+    return address_alike(shape, strides, packed_strides(shape, order));
+  }
 
   bool operator==(const View&) const = default;
 };
 
-View case_view(const Case& problem, Role role);
+inline View case_view(const Case& problem, Role role) {
+  const DType dtype = dtype_of(problem, role);
+  return {static_cast<Buffer>(role), problem.storage[role].offset * size_of(dtype), dtype, shape_of(problem, role),
+          strides_of(problem, role)};
+}
 
 /// The addresses and the stream of one run.
 struct Bindings {

@@ -1,5 +1,5 @@
 kerncheck_library(selftest
-  SOURCES catalogue.cpp compute.cpp engine_arithmetic.cpp faults_conv.cpp faults_fft.cpp faults_layers.cpp faults_memory.cpp
-          faults_precision.cpp faults_state.cpp honest_direct.cpp honest_transform.cpp products.cpp winograd.cpp
+  SOURCES catalogue.cpp compute.cpp engine_arithmetic.cpp faults_conv.cpp faults_fft.cpp faults_memory.cpp
+          faults_precision.cpp faults_state.cpp honest_direct.cpp honest_transform.cpp winograd.cpp
   USES kerncheck::reference)
 kerncheck_module(selftest SOURCES selftest_plugin.cpp USES kerncheck::selftest kerncheck::plugin)

@@ -6,13 +6,7 @@
 
 namespace kerncheck::selftest {
 
-Operands Call::read() const {
-  Operands operands;
-  for (const Role role : roles_of(problem)) {
-    if (role != output_role(problem.op) || reads_old_output(problem)) operands[role] = read_values(tensors[role]);
-  }
-  return operands;
-}
+Operands Call::read() const { return read_operands(problem, tensors); }
 
 const TensorView& Call::output() const { return tensors[output_role(problem.op)]; }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "backends/selftest/catalogue.hpp"
-#include "backends/selftest/products.hpp"
 #include "ops/family.hpp"
 #include "ops/geometry.hpp"
 
@@ -10,6 +9,13 @@
 namespace kerncheck::selftest {
 
 using Reals = std::vector<double>;
+
+/// Positions in row-major order.
+struct Product {
+  int32_t output;
+  int32_t first;
+  int32_t second;
+};
 
 /// One real convolution.
 struct RealProblem {
@@ -30,6 +36,9 @@ Reals sum_in_order(const RealProblem& real);
 Reals sum_in_random_order(const RealProblem& real);
 Reals sum_with_tf32_inputs(const RealProblem& real);
 RealKernel summing_in(DType accumulator);
+/// A 2-D convolution or one of its gradients, with no stride or dilation, by F(outputs x outputs, taps x taps).
+/// Transformed tiles are stored in `tile_dtype`.
+RealKernel by_winograd(int64_t outputs, int64_t taps, std::optional<DType> tile_dtype = {});
 
 struct Method {
   RealKernel real = sum_in_order;
@@ -67,6 +76,12 @@ Run skipping(bool (*is_skipped)(const Case&, const Dims&));
 inline bool any_case(const Case& /*problem*/) { return true; }
 inline bool any_conv(const Case& problem) { return family_id(problem.op) == FamilyId::conv; }
 inline bool any_fft(const Case& problem) { return family_id(problem.op) == FamilyId::fft; }
+
+/// A kernel that is right, in its own way, on every case of its domain.
+inline Kernel honest(std::string_view name, std::string_view about, std::string_view domain, Run run,
+                     Algorithm declared = {}, std::string_view hazard = "") {
+  return {name, about, any_case, std::move(run), std::nullopt, 1, hazard, std::move(declared), domain};
+}
 
 template <Op Wanted>
 bool has_op(const Case& problem) {

@@ -2,8 +2,7 @@
 #include <cmath>
 
 #include "backends/selftest/compute.hpp"
-#include "backends/selftest/winograd.hpp"
-#include "core/mantissa.hpp"
+#include "core/dtype.hpp"
 
 // Kernels with the arithmetic of real GPU engines and eager frameworks. Each honest one has faulty twins, which the
 // allowance for it must not excuse.
@@ -11,6 +10,7 @@ namespace kerncheck::selftest {
 namespace {
 
 constexpr std::string_view convs_in_16_bits = "op!=fft_c2c|fft_r2c|fft_c2r, dtype=f16|bf16";
+constexpr std::string_view forward_in_f16 = "op=conv_forward, dtype=f16";
 constexpr std::string_view convs_with_tanh = "op=conv_forward|conv_transpose, activation=tanh|sigmoid";
 constexpr std::string_view dense_3x3_in_f16 =
     "op=conv_forward|conv_backward_data, rank=2, taps=3, stride=1, dilation=1, dtype=f16";
@@ -104,95 +104,42 @@ bool adds_bias(const Case& problem) { return problem.conv().bias; }
 
 std::vector<Kernel> engine_faults() {
   using enum FindingKind;
+  const auto faulty = [](std::string_view name, std::string_view about, std::string_view domain, Run run,
+                         FindingKind kind, int64_t least_size, Algorithm declared = {},
+                         bool (*is_triggered)(const Case&) = any_case, std::string_view hazard = "") {
+    return Kernel{name, about, is_triggered, std::move(run), kind, least_size, hazard, std::move(declared), domain};
+  };
   return {
-      {"rounds_twice",
-       "Declares one rounding, but adds the bias in a pass of its own",
-       adds_bias,
-       in_passes({}),
-       precision,
-       1,
-       "",
-       {.output_rounding = OutputRounding::once},
-       convs_in_16_bits},
-      {"f16_sum_then_bias",
-       "From 16 channels on, sums in f16 before a pass for the bias",
-       [](const Case& p) { return adds_bias(p) && p.conv().w_shape[1] >= 16; },
-       in_passes({summing_in(DType::f16)}),
-       precision,
-       16,
-       "",
-       {},
-       "op=conv_forward, dtype=f16"},
-      {"passes_in_bf16",
-       "Keeps f16 results in bf16 between its passes",
-       adds_bias,
-       in_passes({}, DType::bf16),
-       precision,
-       1,
-       "",
-       {},
-       "op=conv_forward, dtype=f16"},
-      {"silent_split_k",
-       "Partial sums go through a 16-bit output",
-       any_case,
-       computing_by({split_through_output()}),
-       precision,
-       2,
-       "",
-       {},
-       convs_in_16_bits},
-      {"split_k_loses_terms",
-       "Declares its split, but each part starts one term late",
-       any_case,
-       computing_by({split_through_output(1)}),
-       wrong_result,
-       2,
-       "",
-       {.accumulator = DType::bf16},
-       "op=conv_backward_filter, dtype=bf16"},
-      {"silent_fast_tanh",
-       "tanh is the hardware's approximation",
-       any_case,
-       with_tanh_cut_to(16),
-       precision,
-       1,
-       "",
-       {},
-       convs_with_tanh},
-      {"crude_tanh",
-       "Declares approximate functions, but its tanh has 9 bits",
-       any_case,
-       with_tanh_cut_to(8),
-       precision,
-       1,
-       "",
-       {.approximate_functions = true},
-       convs_with_tanh},
-      {"silent_f16_tiles", "Declares F(4x4, 3x3), but not its f16 tiles", any_case,
-       computing_by({by_winograd(4, 3, DType::f16)}), precision, 9, "", declaring_winograd(4, 3), dense_3x3_in_f16},
-      {"f16_tiles_lose_a_tap", "F(4x4, 3x3) with f16 tiles, without the filter's last value", any_case,
-       computing_by({without_last_tap(by_winograd(4, 3, DType::f16))}), wrong_result, 9, "",
-       declaring_winograd(4, 3, DType::f16), dense_3x3_in_f16},
+      faulty("rounds_twice", "Declares one rounding, but adds the bias in a pass of its own", convs_in_16_bits,
+             in_passes({}), precision, 1, {.output_rounding = OutputRounding::once}, adds_bias),
+      faulty("f16_sum_then_bias", "From 16 channels on, sums in f16 before a pass for the bias", forward_in_f16,
+             in_passes({summing_in(DType::f16)}), precision, 16, {},
+             [](const Case& p) { return adds_bias(p) && p.conv().w_shape[1] >= 16; }),
+      faulty("passes_in_bf16", "Keeps f16 results in bf16 between its passes", forward_in_f16,
+             in_passes({}, DType::bf16), precision, 1, {}, adds_bias),
+      faulty("silent_split_k", "Partial sums go through a 16-bit output", convs_in_16_bits,
+             computing_by({split_through_output()}), precision, 2),
+      faulty("split_k_loses_terms", "Declares its split, but each part starts one term late",
+             "op=conv_backward_filter, dtype=bf16", computing_by({split_through_output(1)}), wrong_result, 2,
+             {.accumulator = DType::bf16}),
+      faulty("silent_fast_tanh", "tanh is the hardware's approximation", convs_with_tanh, with_tanh_cut_to(16),
+             precision, 1),
+      faulty("crude_tanh", "Declares approximate functions, but its tanh has 9 bits", convs_with_tanh,
+             with_tanh_cut_to(8), precision, 1, {.approximate_functions = true}),
+      faulty("silent_f16_tiles", "Declares F(4x4, 3x3), but not its f16 tiles", dense_3x3_in_f16,
+             computing_by({by_winograd(4, 3, DType::f16)}), precision, 9, declaring_winograd(4, 3)),
+      faulty("f16_tiles_lose_a_tap", "F(4x4, 3x3) with f16 tiles, without the filter's last value", dense_3x3_in_f16,
+             computing_by({without_last_tap(by_winograd(4, 3, DType::f16))}), wrong_result, 9,
+             declaring_winograd(4, 3, DType::f16)),
       // An output of less than half a tile may lie wholly in its least exact corner.
-      {"large_tiles_lose_a_tap", "F(9x9, 5x5) without the filter's last value", any_case,
-       computing_by({without_last_tap(by_winograd(9, 5))}), wrong_result, 81, "", declaring_winograd(9, 5), dense_5x5},
-      {"nan_wipes_output",
-       "Need not keep a NaN, but one zeroes the whole output",
-       any_case,
-       dropping_nan(true),
-       wrong_result,
-       2,
-       "non_finite",
-       {.propagates_nan = false},
-       "op=conv_forward, dtype=f32"},
+      faulty("large_tiles_lose_a_tap", "F(9x9, 5x5) without the filter's last value", dense_5x5,
+             computing_by({without_last_tap(by_winograd(9, 5))}), wrong_result, 81, declaring_winograd(9, 5)),
+      faulty("nan_wipes_output", "Need not keep a NaN, but one zeroes the whole output", "op=conv_forward, dtype=f32",
+             dropping_nan(true), wrong_result, 2, {.propagates_nan = false}, any_case, "non_finite"),
   };
 }
 
 std::vector<Kernel> honest_engine_kernels() {
-  const auto honest = [](std::string_view name, std::string_view about, std::string_view domain, Run run,
-                         Algorithm declared = {}, std::string_view hazard = "") {
-    return Kernel{name, about, any_case, std::move(run), std::nullopt, 1, hazard, std::move(declared), domain};
-  };
   return {
       honest("eager_passes", "Rounds to 16 bits after each step, and declares nothing",
              "op!=fft_c2c|fft_r2c|fft_c2r, dtype=f16|bf16|c32", in_passes({})),

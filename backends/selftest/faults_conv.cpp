@@ -56,12 +56,20 @@ void add_bias_after_activation(const Call& call) {
   call.write(std::move(output));
 }
 
+bool is_square_2d(const Case& p, int64_t taps, int64_t stride) {
+  if (!any_conv(p) || p.conv().axes.size() != 2) return false;
+  const auto has_steps = [&](const ConvAxis& axis) { return axis.stride == stride && axis.dilation == 1; };
+  return p.conv().w_shape[2] == taps && p.conv().w_shape[3] == taps && std::ranges::all_of(p.conv().axes, has_steps);
+}
+
+void drop_first_taps(Case& p, Operands& in) {
+  const int64_t taps = packed_strides(p.conv().w_shape)[1];
+  for (int64_t i = 0; i < std::ssize(in[Role::w]); i += taps) in[Role::w][i] = 0;
+}
+
 bool takes_3x3_fast_path(const Case& p) {
-  if (!is_forward_2d(p)) return false;
-  const Conv& conv = p.conv();
-  const auto is_plain = [](const ConvAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
-  return conv.w_shape[2] == 3 && conv.w_shape[3] == 3 && conv.groups == 1 && conv.x_shape[1] > 0 &&
-         conv.x_shape[1] % 8 == 0 && std::ranges::all_of(conv.axes, is_plain);
+  return is_forward(p) && is_square_2d(p, 3, 1) && p.conv().groups == 1 && p.conv().x_shape[1] > 0 &&
+         p.conv().x_shape[1] % 8 == 0;
 }
 
 }  // namespace
@@ -161,6 +169,31 @@ std::vector<Kernel> conv_faults() {
       {"empty_batch_unwritten", "The filter gradient of no images is garbage (NNlib.jl 763)",
        [](const Case& p) { return p.op == Op::conv_backward_filter && p.conv().x_shape[0] == 0; },
        [](const Call& /*call*/) {}, unwritten_output},
+  };
+}
+
+/// Wrong only on a path for one of the layers that networks have.
+std::vector<Kernel> layer_faults() {
+  return {
+      {"stem_corner_tap", "The path for ResNet's first layer skips a corner tap",
+       [](const Case& p) { return is_forward(p) && is_square_2d(p, 7, 2) && p.conv().x_shape[1] == 3; },
+       misreading(drop_first_taps), wrong_result, 147},
+      {"depthwise_5x5_stride_2", "The data gradient of a strided 5x5 depthwise layer skips a corner tap",
+       [](const Case& p) {
+         return p.op == Op::conv_backward_data && is_square_2d(p, 5, 2) && p.conv().groups > 1 &&
+                p.conv().w_shape[1] == 1;
+       },
+       misreading(drop_first_taps), wrong_result, 50},
+      {"dilation_in_a_byte", "Without padding, a dilation of 256 or more loses all but the first tap",
+       [](const Case& p) {
+         return is_forward(p) && p.conv().axes.back().dilation > UINT8_MAX && p.conv().axes.back().low == 0 &&
+                p.conv().axes.back().high == 0;
+       },
+       misreading([](Case& p, Operands& in) {
+         for_each_element(p.conv().w_shape,
+                          [&](int64_t i, const Dims& at) { in[Role::w][i] *= at.back() == 0 ? 1 : 0; });
+       }),
+       wrong_result, 257},
   };
 }
 

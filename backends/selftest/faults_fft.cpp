@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include "backends/selftest/compute.hpp"

@@ -9,7 +9,7 @@ namespace kerncheck::selftest {
 namespace {
 
 template <DType Wanted>
-bool is_conv_in(const Case& p) {
+bool convolves_in(const Case& p) {
   return any_conv(p) && common_dtype(p) == Wanted;
 }
 
@@ -36,20 +36,22 @@ Reals sum_in_saturating_pairs(const RealProblem& real) {
 std::vector<Kernel> precision_faults() {
   using enum FindingKind;
   return {
-      {"silent_tf32", "f32 inputs are rounded to TF32", is_conv_in<DType::f32>, computing_by({sum_with_tf32_inputs}),
+      {"silent_tf32", "f32 inputs are rounded to TF32", convolves_in<DType::f32>, computing_by({sum_with_tf32_inputs}),
        precision},
       {"tf32_for_long_sums", "TF32 is used once a sum is long enough to pay",
-       [](const Case& p) { return is_conv_in<DType::f32>(p) && p.op == Op::conv_forward && p.conv().w_shape[1] >= 64; },
+       [](const Case& p) {
+         return convolves_in<DType::f32>(p) && p.op == Op::conv_forward && p.conv().w_shape[1] >= 64;
+       },
        computing_by({sum_with_tf32_inputs}), precision, 64},
-      {"bf16_accumulator", "bf16 is summed in bf16 (PyTorch 68048)", is_conv_in<DType::bf16>,
+      {"bf16_accumulator", "bf16 is summed in bf16 (PyTorch 68048)", convolves_in<DType::bf16>,
        computing_by({summing_in(DType::bf16)}), precision, 2},
       {"f16_accumulator", "The f16 filter gradient is summed in f16",
-       [](const Case& p) { return is_conv_in<DType::f16>(p) && p.op == Op::conv_backward_filter; },
+       [](const Case& p) { return convolves_in<DType::f16>(p) && p.op == Op::conv_backward_filter; },
        computing_by({summing_in(DType::f16)}), precision, 2},
       {"f64_in_f32", "c128 transforms are computed in f32",
        [](const Case& p) { return p.op == Op::fft_c2c && common_dtype(p) == DType::c128; },
        computing_by({.is_single = true}), precision},
-      {"alpha_as_float", "alpha passes through a float on its way to an f64 kernel", is_conv_in<DType::f64>,
+      {"alpha_as_float", "alpha passes through a float on its way to an f64 kernel", convolves_in<DType::f64>,
        misreading([](Case& p, Operands& /*in*/) { p.conv().alpha = static_cast<float>(p.conv().alpha.real()); }),
        precision},
       {"norm_as_float", "1/sqrt(n) is a float",
@@ -60,7 +62,7 @@ std::vector<Kernel> precision_faults() {
        }),
        precision, 2},
       {"bf16_through_f16", "bf16 inputs pass through f16, which has more digits but less range",
-       is_conv_in<DType::bf16>, misreading([](Case& p, Operands& in) {
+       convolves_in<DType::bf16>, misreading([](Case& p, Operands& in) {
          for (Scalar& value : in[factor_roles(p.op)[0]]) value = round_to(DType::f16, value);
        }),
        wrong_result},

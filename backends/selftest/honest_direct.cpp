@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backends/selftest/compute.hpp"
-#include "core/mantissa.hpp"
+#include "core/dtype.hpp"
 
 // Right answers by direct sums in other orders and other arithmetic.
 namespace kerncheck::selftest {
@@ -110,31 +110,25 @@ RealKernel summing_in(DType accumulator) {
 }
 
 std::vector<Kernel> honest_direct_kernels() {
-  const auto honest = [](std::string_view name, std::string_view about, std::string_view domain, Method method,
-                         Algorithm declared = {}) {
-    return Kernel{.name = name,
-                  .about = about,
-                  .is_triggered = any_case,
-                  .run = computing_by(std::move(method)),
-                  .declared = std::move(declared),
-                  .domain = domain};
+  const auto direct = [](auto name, auto about, std::string_view domain, Method method, Algorithm declared = {}) {
+    return honest(name, about, domain, computing_by(std::move(method)), std::move(declared));
   };
   constexpr std::string_view conv_ops = "op!=fft_c2c|fft_r2c|fft_c2r";
   return {
-      honest("sequential", "One running sum; FFTs by radix 2 and Bluestein", "", {}, {.deterministic = true}),
-      honest("backwards_fma", "Fused multiply-adds, last term first", conv_ops, {sum_backwards_fused}),
-      honest("vector_lanes", "Eight partial sums, joined pairwise", conv_ops, {sum_in_lanes}),
-      honest("atomic_order", "Another order on every call, as with atomics", conv_ops, {sum_in_random_order}),
-      honest("im2col", "Unfolding, then a matrix product in panels", "op=conv_forward", {sum_by_im2col}),
-      honest("gauss", "Three real convolutions for a complex one", "op!=fft_c2c|fft_r2c|fft_c2r, dtype=c32|c64|c128",
+      direct("sequential", "One running sum; FFTs by radix 2 and Bluestein", "", {}, {.deterministic = true}),
+      direct("backwards_fma", "Fused multiply-adds, last term first", conv_ops, {sum_backwards_fused}),
+      direct("vector_lanes", "Eight partial sums, joined pairwise", conv_ops, {sum_in_lanes}),
+      direct("atomic_order", "Another order on every call, as with atomics", conv_ops, {sum_in_random_order}),
+      direct("im2col", "Unfolding, then a matrix product in panels", "op=conv_forward", {sum_by_im2col}),
+      direct("gauss", "Three real convolutions for a complex one", "op!=fft_c2c|fft_r2c|fft_c2r, dtype=c32|c64|c128",
              {.by_gauss = true}),
-      honest("f16_storage", "f16 tensors, summed in f32", "dtype=f16", {}),
-      honest("bf16_storage", "bf16 tensors, summed in f32", "dtype=bf16", {sum_in_lanes}),
-      honest("declared_f16_sum", "f16 tensors, summed in f16, and says so", "op!=fft_c2c|fft_r2c|fft_c2r, dtype=f16",
+      direct("f16_storage", "f16 tensors, summed in f32", "dtype=f16", {}),
+      direct("bf16_storage", "bf16 tensors, summed in f32", "dtype=bf16", {sum_in_lanes}),
+      direct("declared_f16_sum", "f16 tensors, summed in f16, and says so", "op!=fft_c2c|fft_r2c|fft_c2r, dtype=f16",
              {summing_in(DType::f16)}, {.accumulator = DType::f16}),
-      honest("declared_tf32", "Inputs rounded to TF32, and says so", "op!=fft_c2c|fft_r2c|fft_c2r, dtype=f32|c64",
+      direct("declared_tf32", "Inputs rounded to TF32, and says so", "op!=fft_c2c|fft_r2c|fft_c2r, dtype=f32|c64",
              {.real = sum_with_tf32_inputs, .by_gauss = true}, {.input_rounding = InputRounding::tf32}),
-      honest("truncating", "Truncates after every 16 terms, and says so",
+      direct("truncating", "Truncates after every 16 terms, and says so",
              "op!=fft_c2c|fft_r2c|fft_c2r, dtype=f16|bf16|f32", {sum_in_truncated_blocks}, {.truncates = true}),
   };
 }

@@ -2,7 +2,6 @@
 #include <bit>
 
 #include "backends/selftest/compute.hpp"
-#include "backends/selftest/winograd.hpp"
 #include "reference/fast_dft.hpp"
 
 // Right answers for the forward convolution by way of a transform.
@@ -67,21 +66,14 @@ Reals convolve_by_fft(const RealProblem& real) {
 
 std::vector<Kernel> honest_transform_kernels() {
   const Algorithm transform{.kind = AlgorithmClass::transform};
+  const auto by_fft = [](const RealProblem& real) {
+    return real.is_single ? convolve_by_fft<float>(real) : convolve_by_fft<double>(real);
+  };
   return {
-      {.name = "winograd",
-       .about = "F(4x4, 3x3), and says so",
-       .is_triggered = any_case,
-       .run = computing_by({by_winograd(4, 3)}),
-       .declared = transform,
-       .domain = "op=conv_forward, rank=2, taps=3, stride=1, dilation=1, groups=1"},
-      {.name = "by_fft",
-       .about = "A product of spectra, and says so",
-       .is_triggered = any_case,
-       .run = computing_by({[](const RealProblem& real) {
-         return real.is_single ? convolve_by_fft<float>(real) : convolve_by_fft<double>(real);
-       }}),
-       .declared = transform,
-       .domain = "op=conv_forward, rank<=2"},
+      honest("winograd", "F(4x4, 3x3), and says so", "op=conv_forward, rank=2, taps=3, stride=1, dilation=1, groups=1",
+             computing_by({by_winograd(4, 3)}), transform),
+      honest("by_fft", "A product of spectra, and says so", "op=conv_forward, rank<=2", computing_by({by_fft}),
+             transform),
   };
 }
 

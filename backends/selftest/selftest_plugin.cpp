@@ -4,7 +4,7 @@
 #include "backends/plugin/entry_points.hpp"
 #include "backends/selftest/compute.hpp"
 #include "core/errors.hpp"
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck::selftest {

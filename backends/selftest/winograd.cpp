@@ -1,4 +1,4 @@
-#include "backends/selftest/winograd.hpp"
+#include "backends/selftest/compute.hpp"
 
 #include <cmath>
 

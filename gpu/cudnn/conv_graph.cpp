@@ -110,19 +110,14 @@ class GraphBuilder {
   }
 
   [[nodiscard]] Descriptor geometry() const {
-    const auto each_axis = [&](int64_t ConvAxis::*field) {
-      Dims values;
-      for (const ConvAxis& axis : problem_.axes) values.push_back(axis.*field);
-      return values;
-    };
     return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
         .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, data_type(sum_type_))
         .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, convolution_mode(problem_.mode))
         .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, int64_t{std::ssize(problem_.axes)})
-        .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, each_axis(&ConvAxis::stride))
-        .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, each_axis(&ConvAxis::dilation))
-        .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, each_axis(&ConvAxis::low))
-        .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, each_axis(&ConvAxis::high))
+        .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, along_axes(problem_.axes, &ConvAxis::stride))
+        .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, along_axes(problem_.axes, &ConvAxis::dilation))
+        .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, along_axes(problem_.axes, &ConvAxis::low))
+        .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, along_axes(problem_.axes, &ConvAxis::high))
         .finalize();
   }
 

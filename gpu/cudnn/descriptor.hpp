@@ -4,40 +4,22 @@
 
 namespace kerncheck::gpu::cudnn {
 
-/// The tag that cuDNN wants beside a value of a C++ type.
-template <class T>
-constexpr cudnnBackendAttributeType_t attribute_type() {
-  if constexpr (std::is_same_v<T, int64_t>)
-    return CUDNN_TYPE_INT64;
-  else if constexpr (std::is_same_v<T, char>)
-    return CUDNN_TYPE_CHAR;
-  else if constexpr (std::is_same_v<T, bool>)
-    return CUDNN_TYPE_BOOLEAN;
-  else if constexpr (std::is_same_v<T, double>)
-    return CUDNN_TYPE_DOUBLE;
-  else if constexpr (std::is_same_v<T, std::byte*>)
-    return CUDNN_TYPE_VOID_PTR;
-  else if constexpr (std::is_same_v<T, cudnnHandle_t>)
-    return CUDNN_TYPE_HANDLE;
-  else if constexpr (std::is_same_v<T, cudnnDataType_t>)
-    return CUDNN_TYPE_DATA_TYPE;
-  else if constexpr (std::is_same_v<T, cudnnConvolutionMode_t>)
-    return CUDNN_TYPE_CONVOLUTION_MODE;
-  else if constexpr (std::is_same_v<T, cudnnPointwiseMode_t>)
-    return CUDNN_TYPE_POINTWISE_MODE;
-  else if constexpr (std::is_same_v<T, cudnnNanPropagation_t>)
-    return CUDNN_TYPE_NAN_PROPOGATION;
-  else if constexpr (std::is_same_v<T, cudnnBackendHeurMode_t>)
-    return CUDNN_TYPE_HEUR_MODE;
-  else if constexpr (std::is_same_v<T, cudnnBackendNumericalNote_t>)
-    return CUDNN_TYPE_NUMERICAL_NOTE;
-  else if constexpr (std::is_same_v<T, cudnnBackendBehaviorNote_t>)
-    return CUDNN_TYPE_BEHAVIOR_NOTE;
-  else if constexpr (std::is_same_v<T, cudnnBackendKnobType_t>)
-    return CUDNN_TYPE_KNOB_TYPE;
-  else
-    static_assert(sizeof(T) == 0, "cuDNN has no attribute of this type");
-}
+/// The tag that cuDNN wants beside a value of a C++ type. It has none for a type that would need converting.
+void attribute_type(auto) = delete;
+constexpr auto attribute_type(int64_t /*tag*/) { return CUDNN_TYPE_INT64; }
+constexpr auto attribute_type(char /*tag*/) { return CUDNN_TYPE_CHAR; }
+constexpr auto attribute_type(bool /*tag*/) { return CUDNN_TYPE_BOOLEAN; }
+constexpr auto attribute_type(double /*tag*/) { return CUDNN_TYPE_DOUBLE; }
+constexpr auto attribute_type(std::byte* /*tag*/) { return CUDNN_TYPE_VOID_PTR; }
+constexpr auto attribute_type(cudnnHandle_t /*tag*/) { return CUDNN_TYPE_HANDLE; }
+constexpr auto attribute_type(cudnnDataType_t /*tag*/) { return CUDNN_TYPE_DATA_TYPE; }
+constexpr auto attribute_type(cudnnConvolutionMode_t /*tag*/) { return CUDNN_TYPE_CONVOLUTION_MODE; }
+constexpr auto attribute_type(cudnnPointwiseMode_t /*tag*/) { return CUDNN_TYPE_POINTWISE_MODE; }
+constexpr auto attribute_type(cudnnNanPropagation_t /*tag*/) { return CUDNN_TYPE_NAN_PROPOGATION; }
+constexpr auto attribute_type(cudnnBackendHeurMode_t /*tag*/) { return CUDNN_TYPE_HEUR_MODE; }
+constexpr auto attribute_type(cudnnBackendNumericalNote_t /*tag*/) { return CUDNN_TYPE_NUMERICAL_NOTE; }
+constexpr auto attribute_type(cudnnBackendBehaviorNote_t /*tag*/) { return CUDNN_TYPE_BEHAVIOR_NOTE; }
+constexpr auto attribute_type(cudnnBackendKnobType_t /*tag*/) { return CUDNN_TYPE_KNOB_TYPE; }
 
 /// A shared reference to a descriptor of the graph API. It keeps alive the descriptors that it was given or taken from.
 /// Failures throw Error.
@@ -49,11 +31,11 @@ class Descriptor {
 
   template <class T>
   Descriptor& set(Attribute attribute, const T& value) {
-    return set_raw(attribute, attribute_type<T>(), 1, &value);
+    return set_raw(attribute, attribute_type(T{}), 1, &value);
   }
   template <class T>
   Descriptor& set(Attribute attribute, const std::vector<T>& values) {
-    return set_raw(attribute, attribute_type<T>(), std::ssize(values), values.data());
+    return set_raw(attribute, attribute_type(T{}), std::ssize(values), values.data());
   }
   Descriptor& set(Attribute attribute, const Descriptor& part) { return set(attribute, std::vector{part}); }
   Descriptor& set(Attribute attribute, const std::vector<Descriptor>& parts);
@@ -61,8 +43,8 @@ class Descriptor {
 
   template <class T>
   [[nodiscard]] std::vector<T> values(Attribute attribute) const {
-    std::vector<T> found(get_raw(attribute, attribute_type<T>(), 0, nullptr));
-    if (!found.empty()) found.resize(get_raw(attribute, attribute_type<T>(), std::ssize(found), found.data()));
+    std::vector<T> found(get_raw(attribute, attribute_type(T{}), 0, nullptr));
+    if (!found.empty()) found.resize(get_raw(attribute, attribute_type(T{}), std::ssize(found), found.data()));
     return found;
   }
   [[nodiscard]] int64_t integer(Attribute attribute) const;

@@ -1,7 +1,9 @@
 #include "gpu/cudnn/engine.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "core/json.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {
@@ -36,6 +38,45 @@ bool splits_through_output(const Engine& engine, const lowering::View& output,
   constexpr int64_t least_elements = 64;
   const int64_t elements = std::max(least_elements, element_count(output.shape));
   return workspace_of(engine) < other_uses + (splits - 1) * elements * sizeof(float);
+}
+
+// In the order of cuDNN's enums.
+constexpr auto numerical_note_names =
+    name_list("TENSOR_CORE", "DOWN_CONVERT_INPUTS", "REDUCED_PRECISION_REDUCTION", "FFT", "NONDETERMINISTIC",
+              "WINOGRAD", "WINOGRAD_TILE_4x4", "WINOGRAD_TILE_6x6", "WINOGRAD_TILE_13x13", "STRICT_NAN_PROP");
+constexpr auto behavior_note_names =
+    name_list("RUNTIME_COMPILATION", "REQUIRES_FILTER_INT8x32_REORDER", "REQUIRES_BIAS_INT8x32_REORDER",
+              "SUPPORTS_CUDA_GRAPH_NATIVE_API", "CUBLASLT_DEPENDENCY");
+
+/// A note of a later cuDNN stays a number.
+template <class Note>
+Json note_list(const std::vector<Note>& notes, std::span<const std::string_view> names) {
+  Json list = Json::array();
+  for (const size_t note : notes) list.push_back(note < names.size() ? Json(names[note]) : Json(note));
+  return list;
+}
+
+/// An engine that compiles puts its whole kernel into the plan.
+void drop_binaries(Json& value) {
+  constexpr size_t longest_kept = 512;
+  const size_t length = value.is_string() ? value.get_ref<const std::string&>().size() : value.size();
+  if (length > longest_kept) {
+    value = "left out";
+  } else if (value.is_structured()) {
+    for (Json& part : value) drop_binaries(part);
+  }
+}
+
+Json account_of(const Descriptor& plan) {
+  try {
+    const std::vector<char> text = plan.values<char>(CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION);
+    Json account = Json::parse(text.begin(), std::ranges::find(text, '\0'));
+    drop_binaries(account);
+    return account;
+  } catch (const std::exception& error) {
+    // A plan that cannot be written down may still run.
+    return error.what();
+  }
 }
 
 }  // namespace
@@ -142,6 +183,14 @@ Algorithm declaration_of(const Engine& engine, const lowering::ConvProblem& prob
     algorithm.winograd = winograd_of(problem, engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) && !has_larger_tile);
   }
   return algorithm;
+}
+
+std::string plan_details(const Engine& engine, const Descriptor* plan) {
+  Json details{{"engine", engine.index},
+               {"numerical_notes", note_list(engine.numerical_notes, numerical_note_names)},
+               {"behavior_notes", note_list(engine.behavior_notes, behavior_note_names)}};
+  if (plan != nullptr) details["cudnn"] = account_of(*plan);
+  return to_text(details);
 }
 
 }  // namespace kerncheck::gpu::cudnn

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "gpu/cudnn/descriptor.hpp"
 
 namespace kerncheck::gpu::cudnn {
@@ -37,5 +38,9 @@ std::optional<Winograd> winograd_of(const lowering::ConvProblem& problem, bool h
 /// `workspace_of` plans an engine, and is called only for one that splits its sums.
 Algorithm declaration_of(const Engine& engine, const lowering::ConvProblem& problem,
                          const std::function<size_t(const Engine&)>& workspace_of);
+
+/// What a finding keeps of an engine, as a JSON object: its number and notes, and cuDNN's own account of the plan,
+/// which has the knobs and the problem. `plan` is null if it could not be made.
+std::string plan_details(const Engine& engine, const Descriptor* plan);
 
 }  // namespace kerncheck::gpu::cudnn

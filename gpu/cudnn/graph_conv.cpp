@@ -1,4 +1,3 @@
-#include "gpu/cudnn/graph_conv.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +6,6 @@
 
 #include "gpu/cudnn/conv_graph.hpp"
 #include "gpu/cudnn/engine.hpp"
-#include "gpu/cudnn/plan_details.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {

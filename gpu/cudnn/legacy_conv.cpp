@@ -1,11 +1,9 @@
-#include "gpu/cudnn/legacy_conv.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "gpu/cudnn/engine.hpp"
-#include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::cudnn {
 namespace {
@@ -154,11 +152,7 @@ class LegacyProblem {
                                                                     cudnnMathType_t math) const {
     std::vector<ConvAxis> axes = problem.axes;
     if (axes.size() == 1) axes.insert(axes.begin(), ConvAxis{});
-    const auto each_axis = [&](int64_t ConvAxis::*field) {
-      std::vector<int> values(axes.size());
-      std::ranges::transform(axes, values.begin(), field);
-      return values;
-    };
+    const auto each_axis = [&](int64_t ConvAxis::*field) { return narrowed(along_axes(axes, field)); };
     auto result = create_legacy(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
     check(cudnnSetConvolutionNdDescriptor(result.get(), static_cast<int>(axes.size()), each_axis(&ConvAxis::low).data(),
                                           each_axis(&ConvAxis::stride).data(), each_axis(&ConvAxis::dilation).data(),

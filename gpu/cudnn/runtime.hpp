@@ -62,4 +62,10 @@ class HandlePool {
   std::vector<Owned> idle_;
 };
 
+/// Convolution on cuDNN's graph API. An algorithm is an engine, such as cudnn/forward-28 or cudnn/fused-11.
+std::unique_ptr<lowering::ConvLibrary> make_graph_library(std::shared_ptr<HandlePool> handles, Policy policy);
+
+/// Convolution on cuDNN's legacy API, for the sake of its named algorithms, such as cudnn-legacy/fwd-winograd.
+std::unique_ptr<lowering::ConvLibrary> make_legacy_library(std::shared_ptr<HandlePool> handles, Policy policy);
+
 }  // namespace kerncheck::gpu::cudnn

@@ -6,7 +6,6 @@
 
 #include "gpu/cutlass/kernel_table.hpp"
 #include "gpu/cutlass/launcher.hpp"
-#include "ops/geometry.hpp"
 
 namespace kerncheck::gpu::fprop {
 namespace {

@@ -1,4 +1,4 @@
-#include "hunt/export/conv_export.hpp"
+#include "hunt/export/family_export.hpp"
 
 #include <algorithm>
 
@@ -139,9 +139,9 @@ Json conv_settings(const Case& problem, const Spelling& spelling) {
           {"cpp_term", statements_of(problem.op).cpp},
           {"narrow", transposes ? "x" : "y"},
           {"wide", transposes ? "y" : "x"},
-          {"stride", spelling.axes(along_axes(conv, &ConvAxis::stride))},
-          {"dilation", spelling.axes(along_axes(conv, &ConvAxis::dilation))},
-          {"low_padding", spelling.axes(along_axes(conv, &ConvAxis::low))},
+          {"stride", spelling.axes(along_axes(conv.axes, &ConvAxis::stride))},
+          {"dilation", spelling.axes(along_axes(conv.axes, &ConvAxis::dilation))},
+          {"low_padding", spelling.axes(along_axes(conv.axes, &ConvAxis::low))},
           {"groups", conv.groups},
           {"flips", spelling.truth(conv.mode == Mode::convolution)},
           {"flipkernel", spelling.truth(conv.mode == Mode::cross_correlation)},
@@ -183,12 +183,6 @@ KernelCode conv_in_numpy(const Case& /*problem*/, const StoredFinding& /*finding
 }
 
 }  // namespace
-
-Dims along_axes(const Conv& conv, int64_t ConvAxis::*field) {
-  Dims values;
-  for (const ConvAxis& axis : conv.axes) values.push_back(axis.*field);
-  return values;
-}
 
 const FamilyExport conv_export{conv_settings, python_conv,   julia_conv,    cpp_conv,
                                conv_in_numpy, conv_in_torch, conv_in_nnlib, NonFiniteRule::anywhere};

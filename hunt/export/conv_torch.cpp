@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "hunt/export/conv_export.hpp"
+#include "hunt/export/family_export.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
@@ -28,7 +28,7 @@ std::string torch_settings(const Case& problem, bool takes_names) {
   const Conv& conv = problem.conv();
   std::string text;
   const auto add = [&](std::string_view key, int64_t ConvAxis::*field) {
-    const Dims values = along_axes(conv, field);
+    const Dims values = along_axes(conv.axes, field);
     if (values == Dims(values.size(), ConvAxis{}.*field)) return;
     const bool is_uniform = values == Dims(values.size(), values[0]);
     text += fmt::format(", {}={}", key, is_uniform ? std::to_string(values[0]) : python_spelling.axes(values));

@@ -5,6 +5,7 @@
 #include "hunt/export/reproducer.hpp"
 #include "hunt/export/spelling.hpp"
 #include "ops/family.hpp"
+#include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 
 namespace kerncheck {
@@ -46,6 +47,7 @@ struct FamilyExport {
 
 extern const FamilyExport conv_export;
 extern const FamilyExport fft_export;
+KernelCode conv_in_torch(const Case& problem, const StoredFinding& finding);
 
 inline const FamilyExport& export_of(Op op) {
   static constexpr ByFamily<const FamilyExport*> all{{{FamilyId::conv, &conv_export}, {FamilyId::fft, &fft_export}}};
@@ -53,10 +55,26 @@ inline const FamilyExport& export_of(Op op) {
 }
 
 /// Whether a tensor is row-major without gaps, whatever the strides of its axes of one element.
-bool is_dense(const Case& problem, Role role);
+inline bool is_dense(const Case& problem, Role role) {
+  const Dims shape = shape_of(problem, role);
+  return element_count(shape) == 0 || address_alike(shape, strides_of(problem, role), packed_strides(shape));
+}
+
 /// Whether the tensors are all in f32 precision, or all in f64.
-bool has_usual_precision(const Case& problem);
+inline bool has_usual_precision(const Case& problem) {
+  const std::optional<DType> dtype = common_dtype(problem);
+  return dtype && (real_type(*dtype) == DType::f32 || real_type(*dtype) == DType::f64);
+}
+
 /// Why a Julia package that takes only plain arrays has no op for the case. Empty if that does not stand in the way.
-std::string julia_array_objection(const Case& problem, std::string_view package);
+inline std::string julia_array_objection(const Case& problem, std::string_view package) {
+  const std::string start = fmt::format("{} has no such op ", package);
+  if (!has_usual_precision(problem)) return start + "in these dtypes";
+  for (const Role role : roles_of(problem)) {
+    if (!is_dense(problem, role)) return start + "on these strides";
+    if (element_count(shape_of(problem, role)) == 0) return start + "on an empty tensor";
+  }
+  return "";
+}
 
 }  // namespace kerncheck

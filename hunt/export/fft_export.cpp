@@ -1,6 +1,5 @@
 #include "hunt/export/family_export.hpp"
 #include "ops/fft/family.hpp"
-#include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {

@@ -42,7 +42,7 @@ Export export_tensors(const Reproducer& reproducer) {
     add("case" + reproducer.suffix_of(*call) + ".json", to_text(case_to_json(problem), 1) + "\n",
         is_last ? "the call, with each tensor's dtype, strides and offset" : "a call to make before it");
     for (const Role role : roles_of(problem)) {
-      if (!call->reads(role)) continue;
+      if (!is_read(problem, role)) continue;
       const DType dtype = dtype_of(problem, role);
       const std::string widened = row_of(dtype).numpy_type == dtype ? ""
                                                                     : fmt::format(", {} saved as {}", name_of(dtype),

@@ -8,8 +8,6 @@ namespace kerncheck {
 struct KernelCall {
   Case problem;
   Operands inputs;
-
-  [[nodiscard]] bool reads(Role role) const;
 };
 
 /// Where an output may be NaN or infinite.

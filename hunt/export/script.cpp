@@ -167,7 +167,7 @@ class ScriptWriter {
     Json tensor = element_facts(shape, dtype);
     tensor.update({{"name", name_of(role)},
                    {"is_output", role == output_role(problem.op)},
-                   {"values", call.reads(role) ? array_text(name, call.inputs[role], shape, dtype) : ""},
+                   {"values", is_read(problem, role) ? array_text(name, call.inputs[role], shape, dtype) : ""},
                    {"byte", byte},
                    {"element", byte / size_of(dtype)},
                    {"strides", spelling_.axes(strides)},
@@ -199,7 +199,7 @@ class ScriptWriter {
                   {"first_output_word", zone.begin / 2 + 1},
                   {"last_output_word", zone.end / 2}});
     for (const Role role : roles_of(problem)) {
-      if (call.reads(role) || code.uses_output) facts["tensors"].push_back(tensor_facts(call, role));
+      if (is_read(problem, role) || code.uses_output) facts["tensors"].push_back(tensor_facts(call, role));
     }
     facts["setup"] = filled_in(format_.setup, facts);
     return facts;

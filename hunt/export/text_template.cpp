@@ -3,17 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 
 namespace kerncheck {
 namespace {
-
-/// Takes the start of `text` off it, up to and with the first `end`, or else all of it.
-std::string_view take_until(std::string_view& text, std::string_view end) {
-  const std::string_view start = text.substr(0, text.find(end));
-  text.remove_prefix(std::min(text.size(), start.size() + end.size()));
-  return start;
-}
 
 bool condition_holds(std::string_view condition, const Json& facts) {
   return std::ranges::all_of(split_trimmed(condition, ' '), [&](std::string_view term) {
@@ -38,7 +31,7 @@ void add_filled_line(std::string& result, std::string_view line, const Json& fac
 
 void add_filled_lines(std::string& result, std::string_view text, const Json& facts) {
   while (!text.empty()) {
-    std::string_view line = take_until(text, "\n");
+    std::string_view line = take_line(text);
     const std::string_view head = line.starts_with('[') ? take_until(line, "]").substr(1) : "";
     if (head.starts_with("each ")) {
       const std::string_view block = take_until(text, "[end]\n");

@@ -52,6 +52,12 @@ struct Conv {
 
 /// The axes of a tensor as they lie in memory, outermost first.
 Dims layout_order(Layout layout, size_t rank);
+/// One field of each axis.
+Dims along_axes(const std::vector<ConvAxis>& axes, int64_t ConvAxis::*field);
+
+/// The positions or taps in one channel of a tensor of this shape.
+inline int64_t spatial_elements(const Dims& shape) { return element_count({shape.begin() + 2, shape.end()}); }
+
 /// The channels of y.
 int64_t filter_count(const Case& problem);
 /// The extent of y on a spatial axis. Below 1 if the case is not valid.

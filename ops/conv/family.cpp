@@ -18,8 +18,6 @@ Dims conv_y_shape(const Case& problem) {
   return shape;
 }
 
-int64_t spatial_count(const Dims& shape) { return element_count({shape.begin() + 2, shape.end()}); }
-
 /// Whether some position of y has no tap that falls inside x.
 bool has_window_of_padding_alone(const Case& problem) {
   if (problem.op == Op::conv_transpose) return false;
@@ -150,6 +148,12 @@ Dims layout_order(Layout layout, size_t rank) {
   return order;
 }
 
+Dims along_axes(const std::vector<ConvAxis>& axes, int64_t ConvAxis::*field) {
+  Dims values(axes.size());
+  std::ranges::transform(axes, values.begin(), field);
+  return values;
+}
+
 int64_t filter_count(const Case& problem) {
   const Conv& conv = problem.conv();
   return problem.op == Op::conv_transpose ? conv.w_shape[1] * conv.groups : conv.w_shape[0];
@@ -193,9 +197,9 @@ void drop_output_padding(std::vector<ConvAxis>& axes) {
 
 int64_t longest_sum(const Case& problem) {
   const Conv& conv = problem.conv();
-  if (problem.op == Op::conv_backward_filter) return conv.x_shape[0] * spatial_count(conv_y_shape(problem));
+  if (problem.op == Op::conv_backward_filter) return conv.x_shape[0] * spatial_elements(conv_y_shape(problem));
   const int64_t channels = problem.op == Op::conv_forward ? conv.w_shape[1] : conv.w_shape[0] / conv.groups;
-  return channels * spatial_count(conv.w_shape);
+  return channels * spatial_elements(conv.w_shape);
 }
 
 }  // namespace kerncheck

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -43,11 +42,7 @@ constexpr CaseKey axis_key(std::string_view name, std::string_view spellings = {
     for (size_t i = 0; i < axes.size(); ++i)
       axes[i].*Field = read_integer(entry_on_axis(given, i, axes.size()), given.name, usual, largest_step);
   };
-  const auto write = [](const Case& problem) {
-    Json list;
-    for (const ConvAxis& axis : problem.conv().axes) list.push_back(axis.*Field);
-    return list;
-  };
+  const auto write = [](const Case& problem) { return Json(along_axes(problem.conv().axes, Field)); };
   return {name, KeyType::integers, spellings, {}, read, write, [](const Case& c) {
             return std::ranges::count(c.conv().axes, int64_t{usual}, Field) == std::ssize(c.conv().axes);
           }};

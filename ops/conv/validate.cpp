@@ -1,7 +1,5 @@
 #include "ops/validate.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 

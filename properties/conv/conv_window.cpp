@@ -121,12 +121,9 @@ std::optional<std::array<ConvWindow, 2>> ConvWindow::halves() const {
 }
 
 Operands ConvWindow::read_operands() const {
-  Operands operands;
-  for (const Role role : roles_of(problem)) {
-    const bool is_output = role == output_role(problem.op);
-    if (!is_output || reads_old_output(problem)) operands[role] = read_values(is_output ? old : tensors[role]);
-  }
-  return operands;
+  ByRole<TensorView> before = tensors;
+  before[output_role(problem.op)] = old;
+  return kerncheck::read_operands(problem, before);
 }
 
 }  // namespace kerncheck

@@ -117,9 +117,8 @@ class ProjectionSearch {
     constexpr int most_inexact_elements = 16;
     if (judgement.kind || !judgement.covers_all) return;
     ConvProjection projection(window, key_);
-    const bool can_be_smaller = window.problem.conv().groups > 1 ||
-                                (window.problem.op != Op::conv_backward_filter &&
-                                 element_count({window.output().shape.begin() + 2, window.output().shape.end()}) > 1);
+    const bool can_be_smaller = window.problem.conv().groups > 1 || (window.problem.op != Op::conv_backward_filter &&
+                                                                     spatial_elements(window.output().shape) > 1);
     if (!(can_be_smaller && projection.size() > most_reduced_elements) && projection.matches(snap_)) return;
     if (const auto halves = window.halves()) {
       for (const ConvWindow& half : *halves) search(half);

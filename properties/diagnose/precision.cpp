@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/mantissa.hpp"
+#include "core/dtype.hpp"
 #include "ops/geometry.hpp"
 #include "properties/diagnose/hypotheses.hpp"
 #include "properties/judge/allowance.hpp"

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "ops/geometry.hpp"
 #include "properties/diagnose/smaller_cases.hpp"
 #include "properties/fft/strategy.hpp"
 

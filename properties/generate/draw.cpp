@@ -1,6 +1,7 @@
 #include "properties/generate/draw.hpp"
 
 #include "ops/geometry.hpp"
+#include "properties/edit/stride_pattern.hpp"
 #include "properties/strategy.hpp"
 
 namespace kerncheck {
@@ -22,6 +23,74 @@ bool are_dtypes_permitted(const Chooser& choose, const Case& problem) {
   return choose.permits(Attribute::dtype, common ? static_cast<double>(*common) : mixed_dtype) &&
          permits(Attribute::x_dtype, Role::x) && permits(Attribute::w_dtype, Role::w) &&
          permits(Attribute::y_dtype, Role::y);
+}
+
+Dims draw_strides(Chooser& choose, const Case& problem, Role role, StrideLevel level) {
+  const Dims shape = shape_of(problem, role);
+  const auto rank = std::ssize(shape);
+  const std::vector<Dims> layouts = strategy_of(problem.op).drawing.layouts(problem, role);
+  StridePattern pattern{layouts.front(), Dims(rank)};
+  const bool is_written = role == output_role(problem.op) || is_in_place(problem);
+  if (level == StrideLevel::broadcast && (is_written || !choose.permits(Attribute::broadcast, 1)))
+    level = StrideLevel::pitched;
+  if (level == StrideLevel::other_layout && layouts.size() == 1) level = StrideLevel::permuted;
+  if (level == StrideLevel::pitched && rank == 1) level = StrideLevel::spaced;
+  switch (level) {
+    case StrideLevel::pitched:
+      for (int64_t i = 0; i + 1 < rank; ++i) {
+        if (choose.percent(40)) pattern.gaps[pattern.order[i]] = choose.one_of({1, 1, 2, 3, 4, 8});
+      }
+      pattern.gaps[pattern.order[choose.between(0, rank - 2)]] += 1;
+      break;
+    case StrideLevel::spaced: pattern.gaps[pattern.order.back()] = choose.one_of({1, 1, 2}); break;
+    case StrideLevel::permuted: choose.shuffle(pattern.order); break;
+    case StrideLevel::other_layout: pattern.order = layouts.back(); break;
+    case StrideLevel::broadcast:
+      for (int64_t& gap : pattern.gaps) gap = choose.percent(25) ? StridePattern::broadcast : 0;
+      pattern.gaps[choose.between(0, rank - 1)] = StridePattern::broadcast;
+      break;
+    case StrideLevel::packed:
+    case StrideLevel::odd_unit_axes: break;
+  }
+  Dims strides = pattern.strides_for(shape);
+  // An axis of size 1 may have any stride, which fools code that tells layouts apart by them.
+  if (level == StrideLevel::odd_unit_axes || choose.percent(15)) {
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      if (shape[axis] == 1) strides[axis] = choose.one_of<int64_t>({0, 0, 0, 1, 7, 3 * element_count(shape)});
+    }
+  }
+  return strides == default_strides(problem, role) ? Dims{} : strides;
+}
+
+void draw_all_strides(Chooser& choose, Case& problem) {
+  // Two views of one memory keep the overlay that the case format gives them.
+  if (choose.requires_that(Attribute::contiguous, true) || (is_in_place(problem) && !has_one_view(problem))) return;
+  ByRole<StrideLevel> levels{{choose.features.level<StrideLevel>(Factor::x_strides),
+                              choose.features.level<StrideLevel>(Factor::w_strides),
+                              choose.features.level<StrideLevel>(Factor::y_strides)}};
+  if (levels[Role::w] != StrideLevel::packed && choose.percent(30)) levels[Role::bias] = levels[Role::w];
+  const std::vector<Role> roles = roles_of(problem);
+  if (choose.requires_that(Attribute::contiguous, false))
+    levels[choose.one_of(roles)] = static_cast<StrideLevel>(choose.between(1, 6));
+  if (choose.requires_that(Attribute::broadcast, true)) levels[choose.one_of(roles)] = StrideLevel::broadcast;
+  for (const Role role : roles) {
+    if (levels[role] != StrideLevel::packed)
+      problem.storage[role].strides = draw_strides(choose, problem, role, levels[role]);
+  }
+  if (is_in_place(problem)) problem.storage[Role::y].strides = problem.storage[Role::x].strides;
+}
+
+void draw_offsets(Chooser& choose, Case& problem) {
+  const std::vector<Role> roles = roles_of(problem);
+  const Role surely = choose.one_of(roles);
+  for (size_t i = 0; i < roles.size(); ++i) {
+    const bool is_off = choose.features.has(Factor::offset) && (roles[i] == surely || choose.percent(30));
+    const int64_t wish = is_off ? choose.one_of({1, 1, 1, 2, 2, 3, 4, 5, 8, 16}) : 0;
+    problem.storage[roles[i]].offset = choose.integer(Attribute::offset, wish, 0, i);
+  }
+  if (!is_in_place(problem)) return;
+  const Role wider = size_of(dtype_of(problem, Role::x)) < size_of(dtype_of(problem, Role::y)) ? Role::y : Role::x;
+  set_offset(problem, wider, problem.storage[wider].offset);
 }
 
 /// Roughly the time that judging takes, in output elements.
@@ -81,7 +150,8 @@ void draw_dtypes(Chooser& choose, Case& problem, DTypes (*wished)(Chooser&), boo
 Case draw_case(const DrawRequest& request, const rc::Random& random) {
   Chooser choose(random, request);
   Case problem = draw_affordable(choose);
-  draw_storage(choose, problem);
+  draw_all_strides(choose, problem);
+  draw_offsets(choose, problem);
   return problem;
 }
 

@@ -14,6 +14,5 @@ using DTypes = std::array<DType, 3>;
 inline DType any_dtype(Rng& rng) { return static_cast<DType>(rng.between(0, names_of(DType{}).size() - 1)); }
 /// Gives the case its leader's dtypes, or those wished for, or failing that, permitted ones that suit the op.
 void draw_dtypes(Chooser& choose, Case& problem, DTypes (*wished)(Chooser&), bool (*suits_op)(const DTypes&, Op));
-void draw_storage(Chooser& choose, Case& problem);
 
 }  // namespace kerncheck

@@ -1,4 +1,4 @@
-#include "properties/generate/refusals.hpp"
+#include "properties/generate/slots.hpp"
 
 #include <algorithm>
 

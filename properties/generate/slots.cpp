@@ -1,8 +1,5 @@
 #include "properties/generate/slots.hpp"
 
-#include <algorithm>
-
-#include "ops/geometry.hpp"
 #include "properties/generate/draw.hpp"
 #include "properties/generate/twin.hpp"
 #include "properties/strategy.hpp"

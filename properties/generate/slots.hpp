@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "ops/trial.hpp"
@@ -52,5 +53,9 @@ class SlotGenerator {
   std::map<Op, FeatureWeights> learned_weights_;
   std::map<Op, std::vector<LongAxis>> long_axes_;
 };
+
+/// For a backend that declares no domain: finds by experiment which features it always refuses, and has the generator
+/// leave them out. The experiments depend only on the seed and the answers, so every shard learns the same.
+void learn_refusals(SlotGenerator& generator, const std::function<bool(const Case&)>& accepts);
 
 }  // namespace kerncheck

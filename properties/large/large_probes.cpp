@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "ops/geometry.hpp"
 #include "properties/diagnose/evidence.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/run/trial_runner.hpp"

@@ -89,7 +89,7 @@ void SeededArena::fill(Role role, const DataPlan& plan, uint64_t key) {
   Seeded& seeded = tensors_[role];
   const bool is_output = role == output_role(problem_.op);
   seeded.key = key;
-  if (!is_output || reads_old_output(problem_)) {
+  if (is_read(problem_, role)) {
     seeded.pool = make_pool(seeded.view.dtype, plan.distributions[role], role == plan.thinned ? plan.density : 1, key);
   }
   parallel_ranges(seeded.chunk_count(), chunk_elements, [&](int64_t first, int64_t last) {

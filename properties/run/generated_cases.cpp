@@ -1,6 +1,6 @@
 #include "properties/run/generated_cases.hpp"
 
-#include "properties/generate/refusals.hpp"
+#include "properties/generate/slots.hpp"
 
 namespace kerncheck {
 

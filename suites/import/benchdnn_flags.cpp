@@ -9,11 +9,9 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "core/spellings.hpp"
-#include "core/text_file.hpp"
-#include "ops/constraint.hpp"
+#include "core/text.hpp"
 #include "ops/geometry.hpp"
 #include "ops/validate.hpp"
-#include "suites/import/words.hpp"
 
 namespace kerncheck {
 namespace {

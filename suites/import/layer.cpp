@@ -52,13 +52,6 @@ void even_conv_padding(Case& problem) {
   }
 }
 
-bool address_alike(const Dims& shape, const Dims& first, const Dims& second) {
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1 && first[axis] != second[axis]) return false;
-  }
-  return true;
-}
-
 struct LayerRules {
   std::optional<Case> (*gradient)(Case, Pass);
   void (*even_padding)(Case&) = [](Case& /*problem*/) {};

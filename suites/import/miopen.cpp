@@ -1,4 +1,4 @@
-#include "suites/import/miopen.hpp"
+#include "suites/import/readers.hpp"
 
 #include <fmt/format.h>
 
@@ -9,10 +9,8 @@
 #include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/spellings.hpp"
-#include "core/text_file.hpp"
-#include "ops/geometry.hpp"
+#include "core/text.hpp"
 #include "ops/validate.hpp"
-#include "suites/import/words.hpp"
 
 namespace kerncheck {
 namespace {

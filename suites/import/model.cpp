@@ -1,4 +1,4 @@
-#include "suites/import/model.hpp"
+#include "suites/import/readers.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

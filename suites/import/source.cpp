@@ -7,10 +7,7 @@
 #include "core/spellings.hpp"
 #include "core/text_file.hpp"
 #include "suites/csv_suite.hpp"
-#include "suites/import/benchdnn.hpp"
-#include "suites/import/miopen.hpp"
-#include "suites/import/model.hpp"
-#include "suites/import/words.hpp"
+#include "suites/import/readers.hpp"
 #include "suites/trial_file.hpp"
 
 namespace kerncheck {

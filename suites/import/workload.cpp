@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
-#include "ops/suite_line.hpp"
 #include "ops/validate.hpp"
 
 namespace kerncheck {

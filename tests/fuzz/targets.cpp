@@ -10,9 +10,7 @@
 #include "core/text_file.hpp"
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
-#include "ops/suite_line.hpp"
-#include "suites/import/benchdnn.hpp"
-#include "suites/import/miopen.hpp"
+#include "suites/import/readers.hpp"
 #include "suites/trial_file.hpp"
 
 namespace kerncheck {

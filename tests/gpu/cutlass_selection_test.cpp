@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "backends/lowering/lower_conv.hpp"
+#include "backends/lowering/lower.hpp"
 #include "gpu/cutlass/cutlass_conv.hpp"
 #include "ops/case_json.hpp"
 

@@ -1,9 +1,10 @@
 #include <set>
 
 #include "ops/case_text.hpp"
+#include "ops/family.hpp"
 #include "ops/validate.hpp"
 #include "properties/coverage.hpp"
-#include "properties/generate/refusals.hpp"
+#include "properties/generate/slots.hpp"
 #include "properties/strategy.hpp"
 #include "tests/unit/random_cases.hpp"
 
@@ -80,8 +81,9 @@ TEST(Generator, EverySeedGivesEachOpEachLongAxis) {
     std::set<std::tuple<Op, Attribute, size_t, size_t>> seen;
     for (const Slot& slot : first_draws(SlotGenerator(seed, {}, {}), 1600)) {
       const Case& problem = slot.trial.problem;
-      for (const Attribute attribute : {Attribute::batch, Attribute::channels, Attribute::filters,
-                                        is_conv(problem.op) ? Attribute::size : Attribute::length}) {
+      for (const Attribute attribute :
+           {Attribute::batch, Attribute::channels, Attribute::filters,
+            family_id(problem.op) == FamilyId::conv ? Attribute::size : Attribute::length}) {
         const std::vector<double> values = values_of(attribute, problem);
         for (size_t i = 0; i < values.size(); ++i) {
           if (values[i] > 66'000) seen.insert({problem.op, attribute, values.size(), i});

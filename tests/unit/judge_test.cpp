@@ -1,7 +1,6 @@
 #include "properties/judge/judge.hpp"
 
 #include "backends/selftest/compute.hpp"
-#include "backends/selftest/winograd.hpp"
 #include "tests/unit/random_cases.hpp"
 
 namespace kerncheck {

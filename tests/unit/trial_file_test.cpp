@@ -1,7 +1,7 @@
 #include "suites/trial_file.hpp"
 
 #include "core/text_file.hpp"
-#include "ops/suite_line.hpp"
+#include "ops/case_json.hpp"
 #include "tests/unit/random_cases.hpp"
 
 namespace kerncheck {

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "backends/selftest/winograd.hpp"
+#include "backends/selftest/compute.hpp"
 #include "ops/geometry.hpp"
 #include "reference/convolution.hpp"
 

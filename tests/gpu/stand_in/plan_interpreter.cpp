@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/dtype.hpp"
 #include "core/json.hpp"
-#include "core/mantissa.hpp"
 #include "ops/geometry.hpp"
 #include "tests/gpu/stand_in/convolution.hpp"
 

@@ -106,8 +106,8 @@ class _Kernels(TorchDispatchMode):  # type: ignore[misc]
                 output = function.decompose(*args, **kwargs)
             if output is not NotImplemented:
                 return output
-        is_conv = "conv" in name.replace("convert", "") and "pack" not in name
-        if is_conv or ("fft" in name and "freq" not in name):
+        convolves = "conv" in name.replace("convert", "") and "pack" not in name
+        if convolves or ("fft" in name and "freq" not in name):
             return self._recorder.call(name, function, args, kwargs)
         return function(*args, **kwargs)
 

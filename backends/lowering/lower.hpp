@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/lowering/conv_library.hpp"
+#include "backends/lowering/fft_library.hpp"
 
 namespace kerncheck::lowering {
 
@@ -21,5 +22,11 @@ std::optional<Program> lower_empty_conv(const Case& problem, ForEach for_each);
 
 /// f32, or f64 if f32 cannot hold the values of some tensor.
 DType working_type(const Case& problem);
+
+/// The program for an FFT case, in passes of at most three axes. Nothing if the library cannot do it at all.
+std::optional<Lowered> lower_fft(const Case& problem, FftLibrary& library, ForEach for_each);
+
+/// The same in f16 arithmetic, as the algorithm LIBRARY/half. Nothing unless the case and the library are fit for it.
+std::optional<Lowered> lower_half_fft(const Case& problem, FftLibrary& library, ForEach for_each);
 
 }  // namespace kerncheck::lowering

@@ -16,4 +16,16 @@ bool looks_like_benchdnn(std::string_view text);
 void read_benchdnn(std::string_view text, const std::filesystem::path& source, std::string_view first_flags,
                    const BatchOpener& open_batch, Workload& workload);
 
+bool looks_like_miopen(std::string_view text);
+
+/// Reads the MIOpenDriver commands in a log or a script.
+void read_miopen(std::string_view text, const std::string& source, Workload& workload);
+
+/// Models are read by their own frameworks, in Python, which hands back a list of layers.
+/// Runs bindings/python/import_model.py with these arguments. Throws InputError.
+void read_model(const std::string& source, const std::vector<std::string>& arguments, Workload& workload);
+
+/// Reads what that script writes: see bindings/python/kerncheck/_models/layers.py.
+void read_layer_list(std::string_view text, const std::string& source, Workload& workload);
+
 }  // namespace kerncheck

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backends/lowering/conv_library.hpp"
+#include "backends/lowering/fft_library.hpp"
+
+namespace kerncheck::cpu {
+
+/// Which tensors oneDNN may lay out as it likes, at the price of a reorder. Its fast kernels need that of the filter.
+enum class Reordered { filter, all };
+
+/// f32 convolution on oneDNN 2.x or 3.x. An algorithm is one of its implementations, such as onednn/jit:avx2.
+std::unique_ptr<lowering::ConvLibrary> make_onednn_library(Reordered reordered);
+
+std::string onednn_version();
+
+/// f32 and f64 convolution as matrix products on OpenBLAS, one for each image and group.
+std::unique_ptr<lowering::ConvLibrary> make_im2col_library();
+
+std::string openblas_version();
+
+enum class FftwLayouts {
+  /// Any strides, as FFTW's guru interface takes them.
+  any,
+  /// Only what cuFFT could be asked, so that the lowering which the GPU needs runs on every machine. Its plans are
+  /// never measured.
+  embedded,
+};
+
+std::unique_ptr<lowering::FftLibrary> make_fftw_library(FftwLayouts layouts);
+
+std::string fftw_library_version();
+
+}  // namespace kerncheck::cpu
