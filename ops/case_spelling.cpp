@@ -9,7 +9,7 @@
 #include "core/errors.hpp"
 #include "core/json_parser.hpp"
 #include "core/spellings.hpp"
-#include "core/text_file.hpp"
+#include "core/text.hpp"
 #include "ops/case_json.hpp"
 #include "ops/family.hpp"
 

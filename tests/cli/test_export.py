@@ -99,7 +99,7 @@ def test_inputs_that_a_finding_does_not_hold_are_made_again(kernel, probe, case)
     kerncheck("replay", json.dumps(trial), *kernels(kernel), "--json", "report.json", status=1)
     finding = json.loads(Path("report.json").read_text())["findings"][0]
     finding.pop("inputs", None)
-    tensors = export(finding, "npy", "tensors", *kernels(kernel))
+    tensors = export(write_suite([finding]), "npy", "tensors", *kernels(kernel))
     inputs = {name: [[float(v.real), float(v.imag)] for v in tensors[name].flat] for name in "xw" if name in tensors}
     record = write_suite([{"case": case, "inputs": inputs, "probe": probe}])
     assert finding["message"] in kerncheck("replay", record, *kernels(kernel), status=1).stdout
@@ -210,7 +210,7 @@ def test_bad_usage_is_named():
         json.dumps({"kind": "crash", "case": PLAIN, "got": [1]}), "--as", "npy", "-o", "t"
     )
     finding = json.dumps({"kind": "crash", "case": PLAIN}, indent=1)
-    assert "one on each line" in error(finding + finding, "--as", "npy", "-o", "t")
+    assert "--finding" in error(finding + finding, "--as", "npy", "-o", "t", "--finding", 2)
     huge = {**PLAIN, "x_shape": [1 << 20, 1, 1 << 16]}
     assert "too large to export" in error(json.dumps(huge), "--as", "npy", "-o", "t")
 
