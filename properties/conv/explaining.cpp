@@ -76,7 +76,8 @@ struct ConvExplaining : ExplainStrategy {
     const bool needs_beta = search.test("beta != 0");
     search.test("alpha != 1");
     if (!search.test("complex alpha or beta") && needs_beta) search.test("beta != 1");
-    search.test("beta = 0");
+    // With beta, a narrow output is granted more roundings, which would hide a small error that is still there.
+    if (search.kind() != FindingKind::precision) search.test("beta = 0");
     for (const Attribute attribute : {flipkernel, layout, bias}) search.test_named(attribute);
     search.test_first(
         {"activation=relu", "activation=sigmoid", "activation=tanh", "activation!=none|relu", "activation!=none"});

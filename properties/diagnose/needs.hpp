@@ -48,6 +48,7 @@ class NeedsSearch {
   bool fails_with_sum_gathered() { return with_sum_gathered(experiments_, failing_).has_value(); }
   [[nodiscard]] int64_t largest(Attribute attribute) const;
   [[nodiscard]] const Case& problem() const { return failing_.problem(); }
+  [[nodiscard]] FindingKind kind() const { return failing_.kind(); }
 
   std::vector<Condition> needs;
 

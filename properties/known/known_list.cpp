@@ -7,6 +7,7 @@
 
 #include "core/errors.hpp"
 #include "properties/diagnose/circumstance.hpp"
+#include "properties/diagnose/same_fault.hpp"
 #include "properties/known/version_range.hpp"
 
 namespace kerncheck {
@@ -83,7 +84,8 @@ KnownList::KnownList(const std::vector<KnownEntry>& from_file, const std::string
 std::vector<KnownList::Item*> KnownList::matching(const Finding& finding) {
   const auto is_needed = [&](const std::string& need) {
     // How many calls it takes depends on which came before.
-    if (need.ends_with(" earlier calls")) return finding.trial.earlier_calls.size() > 1;
+    if (need.ends_with(" earlier calls"))
+      return finding.trial.earlier_calls.size() > 1 || needs_many_calls(finding.trial);
     return std::ranges::count(finding.needs, need) != 0;
   };
   std::vector<Item*> matches;

@@ -51,6 +51,19 @@ Failure nondeterminism(const Case& problem, const Values& first, const Values& s
           .got = second};
 }
 
+/// `prepare` has the tensors' addresses before their guards are written, so it is asked again once they are. It may use
+/// the tensors themselves as it likes.
+void check_guards_of_refused_plan(Backend& backend, const Case& problem, Outcome& outcome) {
+  if (is_large(problem)) return;
+  backend.arena().load({});
+  if (backend.prepare(problem, outcome.algorithm.name).status == CallStatus::ok) backend.release();
+  const std::optional<MemoryFault> fault = backend.arena().collect().second;
+  if (!fault || fault->kind != FindingKind::out_of_bounds) return;
+  outcome.refusal.reset();
+  outcome.failure =
+      Failure{fault->kind, fault->message + ", in a prepare that it then refused", backend.recent_output()};
+}
+
 }  // namespace
 
 bool is_judged_as_large(const Trial& trial) {
@@ -145,7 +158,10 @@ std::vector<Outcome> TrialRunner::examine_alone(const Trial& trial, bool plan_is
     Outcome& outcome = outcomes.emplace_back(Outcome{.algorithm = algorithm});
     if (!plan_is_kept) prepared_ = backend_.prepare(trial.problem, algorithm.name);
     outcome.plan = prepared_.plan;
-    if (!succeeded(prepared_, outcome)) continue;
+    if (!succeeded(prepared_, outcome)) {
+      if (outcome.refusal) check_guards_of_refused_plan(backend_, trial.problem, outcome);
+      continue;
+    }
     outcome.route = prepared_.route;
     for (int64_t round = 0; round < trial.rounds && !outcome.failure && !outcome.refusal; ++round) {
       // A refusal in a later round is then a withdrawal, also where nothing came before, as in a replay.
@@ -342,7 +358,10 @@ std::optional<Values> TrialRunner::evaluate_unchecked(const Trial& trial, Outcom
   if (!succeeded(offer, outcome)) return std::nullopt;
   outcome.algorithm = offer.algorithms.front();
   stage_ = Stage::prepare;
-  if (!succeeded(backend_.prepare(trial.problem, outcome.algorithm.name), outcome)) return std::nullopt;
+  if (!succeeded(backend_.prepare(trial.problem, outcome.algorithm.name), outcome)) {
+    if (outcome.refusal) check_guards_of_refused_plan(backend_, trial.problem, outcome);
+    return std::nullopt;
+  }
   const ProbeOrder order{trial.probe.value_or(Probe::exact), trial.data_seed};
   return run_once(trial.inputs ? *trial.inputs : probe_data(trial.problem, order), false, outcome);
 }

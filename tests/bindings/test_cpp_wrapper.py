@@ -18,7 +18,7 @@ def plugin(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> str:
 
 
 def test_a_planned_kernel_without_a_domain_gets_only_what_it_takes(command: Command, plugin: str) -> None:
-    ended = command.check(plugin, "--backend-env", "KERNEL=planned")
+    ended = command.check(plugin, "--backend-env", "KERNCHECK_TEST_KERNEL=planned")
     ended.assert_passed(60)
     assert [(row["op"], row["dtype"]) for row in ended.report["accuracy"]] == [("fft_c2c", "c128")]
     assert ended.report["environment"]["backend_name"] == 'a "planned" DFT'
@@ -28,12 +28,14 @@ def test_a_planned_kernel_without_a_domain_gets_only_what_it_takes(command: Comm
 def test_the_workspace_is_guarded(command: Command, plugin: str) -> None:
     assert (
         "workspace"
-        in command.check(plugin, "--backend-env", "KERNEL=short_workspace").finding("out_of_bounds")["message"]
+        in command.check(plugin, "--backend-env", "KERNCHECK_TEST_KERNEL=short_workspace").finding("out_of_bounds")[
+            "message"
+        ]
     )
 
 
 def test_too_few_coordinates_are_named(command: Command, plugin: str) -> None:
-    finding = command.check(plugin, "--backend-env", "KERNEL=wrong_rank").finding("error")
+    finding = command.check(plugin, "--backend-env", "KERNCHECK_TEST_KERNEL=wrong_rank").finding("error")
     assert "3 coordinates for a tensor of 4 axes" in finding["message"]
 
 

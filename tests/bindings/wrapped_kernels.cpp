@@ -1,4 +1,4 @@
-// Kernels that use each part of the C++ wrapper. The variable KERNEL picks one.
+// Kernels that use each part of the C++ wrapper. The variable KERNCHECK_TEST_KERNEL picks one.
 #include <algorithm>
 #include <cstdlib>
 #include <kerncheck/plugin.hpp>
@@ -48,7 +48,7 @@ const kerncheck_backend* planned_transform(size_t missing_bytes) {
 }  // namespace
 
 const kerncheck_backend* kerncheck_plugin() {
-  const char* chosen = std::getenv("KERNEL");
+  const char* chosen = std::getenv("KERNCHECK_TEST_KERNEL");
   const std::string_view name = chosen != nullptr ? chosen : "";
   if (name == "planned") return planned_transform(0);
   if (name == "short_workspace") return planned_transform(8);

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import json
+import re
 import shlex
 import signal
 import statistics
@@ -47,7 +48,7 @@ def test_a_plugin_is_timed_with_all_its_figures(cache):
         ("crashes_later", "crash", "bench"),
     ],
 )
-def test_a_kernel_that_cheats_gets_no_number(shortcut, kind, replay):
+def test_a_kernel_that_cheats_gets_no_number(shortcut, kind, replay, monkeypatch):
     text, report = bench(*plugin("shortcuts", SHORTCUT=shortcut), suite=SCALE, status=1)
     (result,) = report["results"]
     assert (result["status"], result["kind"]) == ("failed", kind)
@@ -55,6 +56,7 @@ def test_a_kernel_that_cheats_gets_no_number(shortcut, kind, replay):
     assert "GFLOP" not in text
     _, *again = shlex.split(result["replay"])
     assert again[0] == replay
+    monkeypatch.setenv("SHORTCUT", shortcut)
     kerncheck(*again, status=1)
 
 
@@ -73,13 +75,17 @@ def test_outputs_may_differ_by_a_rounding_but_not_by_an_element(length):
     assert report["results"][0]["kind"] == "wrong_result"
 
 
-def test_a_kernel_that_is_far_quicker_on_inputs_that_repeat_gets_no_number():
+def test_a_kernel_that_is_far_quicker_on_inputs_that_repeat_gets_no_number(monkeypatch):
     text, report = bench(*scripted("backend", 1e-3, REPEAT_FACTOR=0.1), *SHORTEST, status=1)
     (result,) = report["results"]
     assert (result["status"], result["kind"]) == ("failed", "cached_result")
     assert "seconds" not in result
     assert "10 times as quick" in text
-    kerncheck(*shlex.split(result["replay"])[1:], status=1)
+    with monkeypatch.context() as replaying:
+        for setting in scripted("backend", 1e-3, REPEAT_FACTOR=0.1):
+            if match := re.search(r"([A-Z_]+)=(.*)", str(setting)):
+                replaying.setenv(*match.groups())
+        kerncheck(*shlex.split(result["replay"])[1:], status=1)
     _, report = bench(*scripted("backend", 1e-3, REPEAT_FACTOR=0.5), *SHORTEST)
     assert report["results"][0]["seconds"]["median"] == pytest.approx(1e-3)
 

@@ -29,7 +29,7 @@ def hook(stage, case, tensors=None):
 def supports(case):
     hook("supports", case)
 def prepare(case, tensors):
-    hook("prepare", case)
+    hook("prepare", case, tensors)
 def run(case, tensors):
     hook("run", case, tensors)
     return np.fft.fftn(tensors["x"], axes=case["axes"])
@@ -155,6 +155,13 @@ def test_memory_is_checked_after_a_refusal(damage, kind, length):
     backend = numpy_fft(statement, domain=f"plain, op=fft_c2c, rank=1, length={length}")
     suite = write_suite([{"op": "fft_c2c", "shape": [length]}])
     assert [found["kind"] for found in check(*backend, "--suite", suite, status=1)["findings"]] == [kind]
+
+
+@pytest.mark.parametrize(("place", "status"), [("y.ctypes.data + y.nbytes", 1), ("y.ctypes.data", 3)])
+def test_a_prepare_that_refuses_may_write_into_a_tensor_but_not_past_it(place, status):
+    backend = numpy_fft(f"y = tensors['y']; ctypes.memset({place}, 1, 8); raise NotImplementedError", "prepare")
+    findings = check(*backend, "--suite", write_suite(FFTS[:1]), status=status)["findings"]
+    assert [found["kind"] for found in findings] == (["out_of_bounds"] if status == 1 else [])
 
 
 @pytest.mark.parametrize("domain", [DOMAIN, ""], ids=["in the run", "while its refusals are learned"])

@@ -176,3 +176,13 @@ def test_comments_in_a_file_are_never_lost():
 def test_a_released_file_still_opens():
     report = check(*kernels("beta_dropped"), *GRADIENT, "--known", DATA / "released" / "known-findings-1.json")
     assert statuses(report) == ["still_fails", "does_not_apply"]
+
+
+def test_an_entry_for_a_number_of_earlier_calls_knows_a_fault_of_many_calls():
+    arguments = (*kernels("pool_runs_dry"), *SMALL, "--cases", 400, "--jobs", 1)
+    found = check(*arguments, "--fail-fast", status=1)["findings"][0]
+    assert "many calls in one process" in found["needs"]
+    entry = {"op": found["op"], "kind": found["kind"], "conditions": ["97 earlier calls"], "reason": "a leak"}
+    Path("known.json").write_text(json.dumps({"schema": 1, "known_findings": [entry]}))
+    replay = ("replay", "kerncheck-out/report.json", *kernels("pool_runs_dry"), "--known", "known.json")
+    assert "KNOWN" in kerncheck(*replay).stdout

@@ -120,7 +120,7 @@ bool exercise_replies(const std::string& lines) {
     return reply.status == CallStatus::ok;
   };
   const bool has_run = is_ok(backend->prepare(sample_case(), "default")) && is_ok(backend->run()) &&
-                       is_ok(backend->time({})) && is_ok(backend->release());
+                       is_ok(backend->sample({.calls = {{}}})) && is_ok(backend->release());
   backend->statistics();
   return has_run;
 }

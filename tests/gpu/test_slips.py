@@ -1,5 +1,6 @@
 """Each slip planted in the CUDA glue must fail the stand-in run."""
 
+import os
 import shlex
 import subprocess
 
@@ -22,7 +23,7 @@ def test_with_no_slip_chosen_the_copy_passes(check):
 
 
 @pytest.mark.parametrize("name", SLIPS)
-def test_a_slip_is_caught_and_its_replay_line_shows_it_again(check, build, tmp_path, name):
+def test_a_slip_is_caught_and_its_replay_line_shows_it_again(check, build, gpu_test_libraries, tmp_path, name):
     slip = SLIPS[name]
     pin = ("--algo", slip.algorithm) if slip.algorithm else ()
     status, text, report, _ = check("--op", slip.op, "--where", slip.where, "--cases", 500, *pin, KERNCHECK_SLIP=name)
@@ -31,6 +32,7 @@ def test_a_slip_is_caught_and_its_replay_line_shows_it_again(check, build, tmp_p
     assert finding["kind"] in slip.kinds, text
 
     replay = [build / "bin/kerncheck", *shlex.split(finding["replay"])[1:]]
-    done = subprocess.run(replay, cwd=tmp_path, capture_output=True, text=True, check=False)
+    environment = os.environ | {"KERNCHECK_ENV_LD_PRELOAD": str(gpu_test_libraries / "stand-in.so")}
+    done = subprocess.run(replay, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 1, done.stdout + done.stderr
     assert finding["algorithm"] in done.stdout

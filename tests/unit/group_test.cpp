@@ -53,7 +53,8 @@ TEST_F(Grouping, AShardDiagnosesTheFirstFailureOfTheWholeRunAndCountsItsOwn) {
   const ListedCases cases(trials, {}, {}, 0);
   EarlierFailures earlier(cases, {1, 2, 2}, [] { return false; });
   AvoidedCases avoided;
-  Triage triage(groups, avoided, {}, [](Op /*op*/, FindingKind /*kind*/) {});
+  DiagnosisObserver silent;
+  Triage triage(groups, avoided, {}, silent, [](const Finding& /*draft*/) {});
   EXPECT_EQ(triage.add(device.runner, {own, {1}}, earlier), Verdict::failed);
   ASSERT_EQ(groups.members().size(), 1);
   const FaultGroup& group = groups.groups().front();

@@ -55,7 +55,8 @@ static kerncheck_status run(const kerncheck_call* call, kerncheck_reply* reply) 
   for (int64_t i = takes("skips_an_element"); i < count; ++i) y[i] = w * x[i] + (beta == 0 ? 0 : beta * y[i]);
   if (takes("loses_an_element_once") && calls_on_plan == 7) y[count / 2 + 3] = 0;
   if (takes("strays_once") && calls_on_plan == 7) y[count] = 0;
-  if (takes("wavers") && calls_on_plan % 3 == 0) y[0] *= 1 + 0x1p-23F;
+  /* An honest kernel can waver only where it has to round. */
+  if (takes("wavers") && calls_on_plan % 3 == 0 && y[0] != (double)w * x[0]) y[0] *= 1 + 0x1p-23F;
   if (takes("refuses_later") && calls_on_plan > 6) return reply->explain(reply, KERNCHECK_UNSUPPORTED, "tired");
   return KERNCHECK_OK;
 }
