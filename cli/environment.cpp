@@ -35,7 +35,8 @@ std::string fingerprint_of_file(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string fingerprint;
   for (std::string piece(size_t{1} << 20U, '\0'); file.read(piece.data(), std::ssize(piece)).gcount() > 0;)
-    fingerprint = fingerprint_of(fingerprint + fingerprint_of({piece.data(), static_cast<size_t>(file.gcount())}));
+    fingerprint =
+        fingerprint_of(fingerprint.append(fingerprint_of({piece.data(), static_cast<size_t>(file.gcount())})));
   return fingerprint;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "backends/selftest/compute.hpp"
 #include "core/dtype.hpp"

@@ -12,7 +12,8 @@ bool condition_holds(std::string_view condition, const Json& facts) {
   return std::ranges::all_of(split_trimmed(condition, ' '), [&](std::string_view term) {
     return std::ranges::any_of(split_trimmed(term, '|'), [&](std::string_view name) {
       const Json& fact = facts.at(std::string(name.substr(name.find_first_not_of('!'))));
-      return (fact == false || fact == "") == name.starts_with('!');
+      const bool is_false = fact.is_string() ? fact.get<std::string>().empty() : fact == false;
+      return is_false == name.starts_with('!');
     });
   });
 }
