@@ -27,6 +27,7 @@ Json claim_to_json(const Claim& claim, const Environment& run) {
               {"stalls", claim.stalls}};
   for (const Op op : claim.ops) object["ops"].push_back(name_of(op));
   for (const auto& [omission, count] : claim.left_out) object["left_out"][std::string(name_of(omission))] = count;
+  if (!claim.slow_extremes.empty()) object["slow_extremes"] = claim.slow_extremes;
   for (const auto& [op, reach] : claim.reach) {
     Json& entry = object["reach"][std::string(name_of(op))];
     entry = {{"regions", reach.regions}, {"entered", reach.entered}, {"holes", reach.holes}};
@@ -57,6 +58,7 @@ std::optional<Claim> read_claim(const JsonNode& object) {
               .largest = object["largest"].counts(),
               .hazards = names("hazards"),
               .declarations = names("declarations"),
+              .slow_extremes = names("slow_extremes"),
               .stalls = object["stalls"].count(),
               .corpus = object["corpus"]["folder"].text(),
               .corpus_cases = object["corpus"]["cases"].count(),

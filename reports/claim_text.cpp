@@ -52,6 +52,10 @@ std::string left_out_text(const Claim& claim, const Environment& run) {
   const std::vector<std::string> regions = domain_summary(run.description.domain.value_or(Domain{}));
   if (!regions.empty()) lines.push_back("all but the declared domain: " + some_of(regions, 3, "; "));
   for (const auto& [omission, count] : claim.left_out) lines.push_back(omission_text(omission, count));
+  if (!claim.slow_extremes.empty()) {
+    lines.push_back(counted(std::ssize(claim.slow_extremes), "extreme case") +
+                    " that the domain makes too slow; claim.slow_extremes in the report is a suite of them");
+  }
   if (!claim.hazards.contains("concurrent") && !claim.left_out.contains(Omission::no_concurrency))
     lines.emplace_back("concurrent callers, which --hazards concurrent adds");
   return joined(lines, "\n");

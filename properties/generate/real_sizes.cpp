@@ -160,15 +160,19 @@ std::optional<SizedCase> RealSizes::draw_neighbour(const SizedCase& sized, Rng& 
 
 std::optional<SizedCase> RealSizes::draw_extreme(const WorkloadShape& extreme, Rng& rng) const {
   const double most_seconds = most_share_for_extreme * strategy_of(op_).drawing.seconds_for_cover(op_);
-  std::optional<SizedCase> best = draw(extreme, {}, rng, most_seconds);
-  // Each draw is made for one alternative of the domain, which may lack the extreme's rank or its groups.
   Rng own{rc::Random()};
   const DrawRequest unrestricted{op_, strategy_of(op_).drawing.features_of(extreme, {}), &extreme, true};
   const ClassMask wanted = Classes::of(op_).met_by(draw_case_in({.op = op_}, unrestricted, own).value());
-  for (size_t tries = 3 * (lane_.domain.regions.size() - 1); tries > 0; --tries) {
-    std::optional<SizedCase> other = draw(extreme, {}, rng, most_seconds);
-    if (other && (!best || classes_in(other->classes & wanted) > classes_in(best->classes & wanted)))
-      best = std::move(other);
+  const auto merit = [&](const SizedCase& sized) {
+    return std::pair(!sized.is_too_slow, classes_in(sized.classes & wanted));
+  };
+  std::optional<SizedCase> best;
+  // Each draw is made for one alternative of the domain, which may lack the extreme's rank or its groups.
+  for (size_t tries = 1 + 3 * (lane_.domain.regions.size() - 1); tries > 0; --tries) {
+    std::optional<SizedCase> other = draw(extreme, {}, rng);
+    if (!other) continue;
+    other->is_too_slow = other->seconds > most_seconds;
+    if (!best || merit(*other) > merit(*best)) best = std::move(other);
   }
   return best;
 }
@@ -187,8 +191,10 @@ std::vector<SizedCase> RealSizes::cover(Rng& rng) const {
   std::vector<SizedCase> taken;
   double seconds = 0;
   const auto take = [&](SizedCase sized) {
-    open.remove(sized.classes);
-    seconds += sized.seconds;
+    if (!sized.is_too_slow) {
+      open.remove(sized.classes);
+      seconds += sized.seconds;
+    }
     taken.push_back(std::move(sized));
   };
   for (const WorkloadShape& extreme : drawing.extremes(op_, rng)) {

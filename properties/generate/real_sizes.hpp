@@ -15,6 +15,8 @@ struct SizedCase {
   ClassMask classes = 0;
   /// An estimate, for a tuned kernel on one core.
   double seconds = 0;
+  /// An extreme that the domain has made too dear to run. It keeps its place, so that the run can say so.
+  bool is_too_slow = false;
 };
 
 /// By that estimate. Only a family's extremes may take longer.

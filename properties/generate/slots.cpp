@@ -169,7 +169,7 @@ std::optional<Trial> SlotGenerator::twin_of(const Case& problem, Rng& rng) const
 
 std::optional<Case> SlotGenerator::draw_sized(const OpPlan& plan, const SizedCase& sized, int64_t attempt,
                                               Rng& rng) const {
-  if (attempt == 0) return sized.problem;
+  if (attempt == 0) return sized.is_too_slow ? std::nullopt : std::optional(sized.problem);
   // Plain, as that is what most backends take; and then smaller, in case it is the size that was refused.
   const Op op = sized.problem.op;
   const DrawStrategy& drawing = strategy_of(op).drawing;
@@ -179,7 +179,8 @@ std::optional<Case> SlotGenerator::draw_sized(const OpPlan& plan, const SizedCas
   if (attempt > 1) drawing.aim_at_narrow_kernel(features, features, rng);
   features = plan.space().nearest(features);
   // Round sizes, and the domain's own, can make it thousands of times as large as the case that it replaces.
-  const double most_seconds = most_growth_of_replacement * std::max(sized.seconds, most_seconds_for_sized_case(op));
+  const double most_seconds =
+      most_growth_of_replacement * std::max(sized.is_too_slow ? 0 : sized.seconds, most_seconds_for_sized_case(op));
   do {
     std::optional<Case> problem = draw_inside(plan.lane(), {op, features, &workload, true}, rng);
     if (!problem || strategy_of(op).projecting.estimated_seconds(*problem) <= most_seconds) return problem;
@@ -205,11 +206,20 @@ std::optional<Case> SlotGenerator::draw_small(const OpPlan& plan, const FeatureS
   return draw_inside(plan.lane(), request, rng);
 }
 
+std::pair<const OpPlan*, int64_t> SlotGenerator::turn_of(int64_t slot) const {
+  if (schedule_.empty()) return {nullptr, slot};
+  const auto [index, turn_in_pass] = schedule_[slot % std::ssize(schedule_)];
+  return {&plans_[index], turn_in_pass + slot / std::ssize(schedule_) * plans_[index].turns_in_pass()};
+}
+
+std::optional<Case> SlotGenerator::slow_extreme(int64_t slot) const {
+  const auto [plan, turn] = turn_of(slot);
+  const Cell cell = plan == nullptr ? Cell{} : plan->cell(turn);
+  return cell.sized && cell.sized->is_too_slow ? std::optional(cell.sized->problem) : std::nullopt;
+}
+
 std::optional<Slot> SlotGenerator::draw(int64_t slot, int64_t attempt) const {
-  const auto [index, turn_in_pass] =
-      schedule_.empty() ? std::pair(size_t{0}, slot) : schedule_[slot % std::ssize(schedule_)];
-  const OpPlan* plan = schedule_.empty() ? nullptr : &plans_[index];
-  const int64_t turn = turn_in_pass + (plan == nullptr ? 0 : slot / std::ssize(schedule_) * plan->turns_in_pass());
+  const auto [plan, turn] = turn_of(slot);
   // By lane and turn, so that its cases are the same whichever others there are.
   Rng rng = rng_for(Stream::turn, plan == nullptr ? lanes_.front() : plan->lane(), turn, attempt);
   const Cell cell = plan == nullptr ? Cell{} : plan->cell(turn);

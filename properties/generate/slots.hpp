@@ -44,6 +44,8 @@ class SlotGenerator {
 
   /// A slot's first choice, and those that replace it if it is refused. Nothing if the draw fell outside the domain.
   [[nodiscard]] std::optional<Slot> draw(int64_t slot, int64_t attempt) const;
+  /// The extreme that the plan has in this slot, if the domain makes it too slow. The slot's draws stand in for it.
+  [[nodiscard]] std::optional<Case> slow_extreme(int64_t slot) const;
 
   /// A case with these features, for learning what a backend refuses. `key` tells such draws apart.
   [[nodiscard]] std::optional<Case> draw_sample(Op op, const FeatureSet& features, uint64_t key) const;
@@ -55,6 +57,8 @@ class SlotGenerator {
  private:
   enum class Stream : uint64_t { turn, sample, leader };
   [[nodiscard]] Rng rng_for(Stream stream, const Lane& lane, uint64_t first, uint64_t second) const;
+  /// The plan that a slot belongs to, which is null if no op is accepted, and its turn there.
+  [[nodiscard]] std::pair<const OpPlan*, int64_t> turn_of(int64_t slot) const;
   void add_lanes(Op op);
   void make_plans();
   [[nodiscard]] const Lane& first_lane(Op op) const;

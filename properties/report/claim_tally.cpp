@@ -7,6 +7,7 @@
 
 #include "backends/worker/sparse_strides.hpp"
 #include "core/text_file.hpp"
+#include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
 #include "properties/large/large_run.hpp"
 #include "properties/strategy.hpp"
@@ -82,6 +83,7 @@ void ClaimTally::measure_reach(const std::map<Op, std::vector<ClassMask>>& real_
 
 void ClaimTally::add(const SlotRun& slot) {
   add_stalls(slot.stalls);
+  if (slot.slow_extreme) claim_.slow_extremes.insert(suite_line(*slot.slow_extreme));
   for (const Refusal& refusal : slot.refusals) leave_out(refusal.omission);
   if (claim_.beyond_own_cases) claim_.beyond_own_cases->not_judged += std::ssize(slot.refusals);
   if (slot.runs.empty()) return leave_out(Omission::none_accepted);
@@ -179,7 +181,8 @@ void add_shard_claim(Claim& whole, const Claim& shard) {
   whole.request = std::max(whole.request, shard.request);
   for (const auto& [value, count] : shard.named) whole.named[value] += count;
   whole.ops.insert(shard.ops.begin(), shard.ops.end());
-  for (const auto names : {&Claim::dtypes, &Claim::layouts, &Claim::strides, &Claim::hazards, &Claim::declarations})
+  for (const auto names :
+       {&Claim::dtypes, &Claim::layouts, &Claim::strides, &Claim::hazards, &Claim::declarations, &Claim::slow_extremes})
     (whole.*names).insert((shard.*names).begin(), (shard.*names).end());
   for (const auto& [name, size] : shard.largest) whole.largest[name] = std::max(whole.largest[name], size);
   for (const auto& [omission, count] : shard.left_out) whole.left_out[omission] += count;

@@ -38,6 +38,8 @@ struct SlotRun {
   std::vector<TrialRun> repeats;
   /// If a job ran it: those of that worker's description, which its runs may have added to.
   std::vector<std::string> caveats;
+  /// The case that the plan had here, if it was too slow to run.
+  std::optional<Case> slow_extreme;
 };
 
 struct SlotFailure {

@@ -59,7 +59,7 @@ std::optional<Trial> GeneratedCases::fill(SlotRun& result, Backend& backend, con
 }
 
 SlotRun GeneratedCases::run(TrialRunner& trial_runner, int64_t slot) const {
-  SlotRun result{{slot}};
+  SlotRun result{.origin = {slot}, .slow_extreme = generator_.slow_extreme(slot)};
   Backend& backend = trial_runner.backend();
   const int64_t stalls_before = backend.stalls();
   const Seconds compiling_before = backend.time_compiling();

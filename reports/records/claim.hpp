@@ -75,6 +75,8 @@ struct Claim {
   std::optional<ScopeCounts> beyond_own_cases;
 
   std::map<Omission, int64_t> left_out;
+  /// The extreme cases that the domain makes too slow for a generated run, each as a line of a suite.
+  std::set<std::string> slow_extremes;
   /// Calls that were waited for past their timeout, as the machine was seen to stall.
   int64_t stalls = 0;
 

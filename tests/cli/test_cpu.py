@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, DATA, ROOT, SMALL, check, kerncheck, write_suite
+from conftest import COMMAND, DATA, ROOT, SMALL, check, kerncheck, read_report, write_suite
 
 CPU = ("--backend", "cpu")
 
@@ -119,3 +119,12 @@ def test_the_comparison_gives_the_geometric_mean_and_its_verdict():
 def test_the_comparison_gives_no_mean_of_only_some_cases():
     status, line = own_speed({"op": "conv_forward"}, {"op": "conv_forward", "dtype": "f64"})
     assert (status, line[2:6]) == (1, ["INCOMPLETE:", "1", "of", "2"])
+
+
+def test_the_claim_has_the_extremes_that_the_domain_makes_too_slow_as_a_suite():
+    done = kerncheck("check", *CPU, "--op", "matmul", "--where", "plain, m%128=0, n%128=0, k%64=0")
+    extremes = [json.loads(line) for line in read_report("kerncheck-out/report.json")["claim"]["slow_extremes"]]
+    assert f"{len(extremes)} extreme cases that the domain makes too slow" in done.stdout
+    assert max(case["x_shape"][0] for case in extremes) > 2**16
+    report = check(*CPU, "--suite", write_suite(extremes), "--max-memory", "300MB", status=3)
+    assert report["claim"]["left_out"] == {"too_large": len(extremes)}

@@ -42,6 +42,19 @@ TEST(SlotGenerator, DrawsNoVastCaseForANarrowKernelNorInPlaceOfARefusedCase) {
   }
 }
 
+TEST(SlotGenerator, NamesAnExtremeThatTheDomainMakesTooSlowAndDrawsAnotherCase) {
+  const SlotGenerator generator(1, parse_domain("dtype=f32, op=matmul, m%128=0, n%128=0, k%64=0"), {}, 0);
+  double longest_batch = 0;
+  for (int64_t slot = 0; slot < generator.slots_in_pass(); ++slot) {
+    const std::optional<Case> extreme = generator.slow_extreme(slot);
+    if (!extreme) continue;
+    longest_batch = std::max(longest_batch, values_of(Attribute::batch, *extreme)[0]);
+    EXPECT_FALSE(generator.draw(slot, 0));
+    EXPECT_LT(most_elements(generator.draw(slot, 1).value().trial.problem), most_elements(*extreme));
+  }
+  EXPECT_GT(longest_batch, 66'000);
+}
+
 TEST(RegionSet, HoldsEachFourClassesOfDifferentFactors) {
   const Classes& classes = Classes::of(Op::fft_c2c);
   const auto mask = [&](std::initializer_list<std::string_view> texts) {
