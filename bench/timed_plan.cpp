@@ -44,7 +44,7 @@ std::vector<double> seconds_of(const std::vector<TimedSample>& samples) {
   return seconds;
 }
 
-std::optional<std::string> too_constant_to_time(const Case& problem, const std::vector<Role>& constants) {
+std::optional<std::string> too_constant_to_time(const Case& problem, const Roles& constants) {
   const auto is_constant = [&](Role role) { return std::ranges::count(constants, role) != 0; };
   if (!std::ranges::all_of(row_of(problem.op).inputs, is_constant)) return std::nullopt;
   return "all that it computes from is declared constant, so prepare could do the work that is to be timed";

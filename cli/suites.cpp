@@ -56,7 +56,7 @@ void rescale_suite(TrialFile& suite, std::optional<DType> dtype, std::optional<i
         draft.retype(
             [&](DType old) { return is_complex(old) && !is_complex(*dtype) ? with_precision(old, *dtype) : *dtype; });
       // An FFT over all of its axes has no batch.
-      if (batch && values_of(Attribute::batched, trial.problem) != std::vector{0.0})
+      if (batch && values_of(Attribute::batched, trial.problem) != Numbers{0})
         draft.set(Attribute::batch, static_cast<double>(*batch));
       validate(draft.problem);
       draft.problem.name = trial.problem.name;

@@ -39,7 +39,7 @@ if(KERNCHECK_CHART_JS_FOUND)
 endif()
 # The notices of what is compiled in, where the system keeps them as Debian does. ci/wheel gathers a wheel's own.
 if(NOT SKBUILD)
-  foreach(package libcli11-dev libdlpack-dev libfp16-dev librapidcheck-dev nlohmann-json3-dev)
+  foreach(package libabsl-dev libcli11-dev libdlpack-dev libfp16-dev librapidcheck-dev nlohmann-json3-dev)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/kerncheck RENAME LICENSE.${package} OPTIONAL)
   endforeach()
   install(FILES /usr/share/common-licenses/Apache-2.0 DESTINATION share/doc/kerncheck RENAME LICENSE.Apache-2.0 OPTIONAL)

@@ -3,7 +3,7 @@ kerncheck_library(core
           pointwise.cpp processors.cpp spellings.cpp tensor.cpp text.cpp typed_numbers.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(kerncheck_core PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(kerncheck_core SYSTEM PUBLIC ${FP16_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR})
+target_include_directories(kerncheck_core SYSTEM PUBLIC ${ABSEIL_INCLUDE_DIR} ${FP16_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR})
 target_include_directories(kerncheck_core SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_compile_definitions(kerncheck_core PUBLIC KERNCHECK_VERSION="${PROJECT_VERSION}")
 

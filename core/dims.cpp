@@ -6,10 +6,6 @@
 
 namespace kerncheck {
 
-int64_t element_count(const Dims& shape) {
-  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
-}
-
 Dims all_axes(size_t rank) {
   Dims axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
@@ -17,7 +13,7 @@ Dims all_axes(size_t rank) {
 }
 
 void renumber_without(Dims& axes, int64_t axis) {
-  std::erase(axes, axis);
+  erase(axes, axis);
   for (int64_t& listed : axes) listed -= listed > axis ? 1 : 0;
 }
 

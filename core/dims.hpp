@@ -5,12 +5,16 @@
 #include <numeric>
 #include <vector>
 
+#include "core/short_vector.hpp"
+
 namespace kerncheck {
 
 /// One integer an axis: a shape, strides in elements, coordinates, or a list of axes.
-using Dims = std::vector<int64_t>;
+using Dims = ShortVector<int64_t, 6>;
 
-int64_t element_count(const Dims& shape);
+inline int64_t element_count(const Dims& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, [](int64_t a, int64_t b) { return a * b; });
+}
 
 /// 0, 1, ..., rank - 1.
 Dims all_axes(size_t rank);
@@ -64,8 +68,9 @@ void for_each_element(const Dims& shape, Visit visit) {
 
 /// Calls `visit(index, offset)` for each element in row-major order: the same walk, and faster, where the coordinates
 /// themselves are not needed.
-template <class Stride, class Visit>
-void for_each_offset(const Dims& shape, const std::vector<Stride>& strides, Visit visit) {
+template <class Strides, class Visit>
+void for_each_offset(const Dims& shape, const Strides& strides, Visit visit) {
+  using Stride = typename Strides::value_type;
   const int64_t count = element_count(shape);
   size_t inner = shape.size() - 1;
   while (inner > 0 && shape[inner] == 1) --inner;

@@ -90,7 +90,7 @@ bool is_of_strides(Attribute attribute, Op op) {
   return applies_to(attribute, op) && row_for(attribute, op)->is_of_strides;
 }
 
-std::vector<double> values_of(Attribute attribute, const Case& problem) {
+Numbers values_of(Attribute attribute, const Case& problem) {
   const AttributeRow* row = row_for(attribute, problem.op);
   return row != nullptr ? row->get(problem) : Numbers{};
 }
@@ -107,7 +107,7 @@ std::span<const std::string_view> value_names(Attribute attribute) {
   return {};
 }
 
-std::vector<double> signature_of(const Case& problem, const std::vector<Attribute>& attributes) {
+Numbers signature_of(const Case& problem, const std::vector<Attribute>& attributes) {
   Numbers signature;
   const auto add = [&](Attribute attribute) {
     // NaN would make a signature differ from itself.

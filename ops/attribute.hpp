@@ -101,7 +101,7 @@ constexpr auto names_of(Attribute /*tag*/) {
 /// An attribute has the spellings of the key of its name.
 inline std::span<const Spellings> spellings_of(Attribute /*tag*/) { return spellings_of(Op{}); }
 
-using Numbers = std::vector<double>;
+using Numbers = ShortVector<double, 6>;
 
 /// A family has a row for each attribute of its cases, beyond those that every case has alike.
 struct AttributeRow {
@@ -129,7 +129,7 @@ constexpr double mixed_dtype = names_of(DType{}).size();
 
 /// One value, or one for each axis or tensor; none if the attribute does not apply to the op.
 /// A name or a truth value stands as its index in value_names, and a complex alpha or beta as NaN.
-std::vector<double> values_of(Attribute attribute, const Case& problem);
+Numbers values_of(Attribute attribute, const Case& problem);
 
 /// The raw edit behind Draft::set. Returns false if the attribute cannot be set, or not to that value.
 bool set_value(Attribute attribute, Case& problem, size_t position, double value);
@@ -138,6 +138,6 @@ bool set_value(Attribute attribute, Case& problem, size_t position, double value
 std::span<const std::string_view> value_names(Attribute attribute);
 
 /// The values of the attributes, with the op, dtype and rank: what tells one compiled kernel from another.
-std::vector<double> signature_of(const Case& problem, const std::vector<Attribute>& attributes);
+Numbers signature_of(const Case& problem, const std::vector<Attribute>& attributes);
 
 }  // namespace kerncheck

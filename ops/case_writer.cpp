@@ -21,7 +21,7 @@ Json case_to_json(const Case& problem) {
     if (Json other = key.as_written != nullptr ? key.as_written(problem) : Json(); !other.is_null())
       as_written[std::string(key.name)] = std::move(other);
   }
-  const std::vector<Role> roles = roles_of(problem);
+  const Roles roles = roles_of(problem);
   Json dtypes = object_with_room(roles.size());
   Json strides = object_with_room(roles.size());
   Json offsets = object_with_room(roles.size());

@@ -12,7 +12,7 @@ struct Constraint {
   Attribute attribute = Attribute::op;
   Relation relation = Relation::equal;
   /// Several only for = (one of them) and != (none of them).
-  std::vector<double> values;
+  Numbers values;
   /// If not 0, the remainder is what is compared.
   int64_t modulus = 0;
 

@@ -37,7 +37,7 @@ class Family {
   /// The words of case_summary that speak of its keys.
   [[nodiscard]] virtual std::vector<std::string> summary(const Case& problem) const = 0;
 
-  [[nodiscard]] virtual std::vector<Role> roles(const Case& problem) const = 0;
+  [[nodiscard]] virtual Roles roles(const Case& problem) const = 0;
   // Of x, w, y or the bias. An epilogue's tensors are like one of those.
   [[nodiscard]] virtual Dims shape(const Case& problem, Role role) const = 0;
   [[nodiscard]] virtual Dims default_strides(const Case& problem, Role role) const = 0;

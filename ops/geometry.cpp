@@ -11,7 +11,7 @@ const Step& user_of(const Case& problem, Role role) { return *step_with_tensor(p
 
 }  // namespace
 
-std::vector<Role> roles_of(const Case& problem) { return family_of(problem.op).roles(problem); }
+Roles roles_of(const Case& problem) { return family_of(problem.op).roles(problem); }
 Role output_role(Op op) { return row_of(op).output; }
 bool reads_old_output(const Case& problem) { return family_of(problem.op).reads_old_output(problem); }
 bool is_read(const Case& problem, Role role) { return role != output_role(problem.op) || reads_old_output(problem); }
@@ -65,6 +65,12 @@ bool has_fp8(const Case& problem) {
 
 double elements_in(const Case& problem, Role role) {
   return static_cast<double>(element_count(shape_of(problem, role)));
+}
+
+double most_elements(const Case& problem) {
+  double most = 0;
+  for (const Role role : roles_of(problem)) most = std::max(most, elements_in(problem, role));
+  return most;
 }
 
 Dims strides_of(const Case& problem, Role role) {

@@ -6,7 +6,7 @@
 namespace kerncheck {
 
 /// The tensors that the case has.
-std::vector<Role> roles_of(const Case& problem);
+Roles roles_of(const Case& problem);
 /// As files, messages and workers call it.
 std::string tensor_name(const Case& problem, Role role);
 
@@ -28,6 +28,8 @@ std::optional<DType> common_dtype(const Case& problem);
 bool has_fp8(const Case& problem);
 Dims shape_of(const Case& problem, Role role);
 double elements_in(const Case& problem, Role role);
+/// Those of its largest tensor.
+double most_elements(const Case& problem);
 Dims strides_of(const Case& problem, Role role);
 TensorView view_of(const Case& problem, Role role, void* first_element);
 /// The values of the tensors that the case reads.

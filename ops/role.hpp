@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/names.hpp"
+#include "core/short_vector.hpp"
 
 namespace kerncheck {
 
@@ -15,6 +16,7 @@ constexpr auto names_of(Role /*tag*/) {
 }
 
 constexpr size_t role_count = names_of(Role{}).size();
+using Roles = ShortVector<Role, role_count>;
 /// The roles whose names are the same in every case.
 constexpr auto fixed_role_names = name_list("x", "w", "y", "bias");
 constexpr size_t most_epilogue_tensors = role_count - fixed_role_names.size();

@@ -11,7 +11,7 @@
 namespace kerncheck {
 namespace {
 
-constexpr auto most_elements = static_cast<double>(most_tensor_elements);
+constexpr auto element_limit = static_cast<double>(most_tensor_elements);
 
 void validate_strides(const Case& problem, Role role) {
   const Dims& strides = problem.storage[role].strides;
@@ -23,7 +23,7 @@ void validate_strides(const Case& problem, Role role) {
   for (size_t i = 0; i < shape.size(); ++i) {
     span += static_cast<double>(std::max<int64_t>(0, shape[i] - 1)) * static_cast<double>(strides[i]);
   }
-  require(span <= most_elements, "strides of {} spread it over more than 2^48 elements", tensor_name(problem, role));
+  require(span <= element_limit, "strides of {} spread it over more than 2^48 elements", tensor_name(problem, role));
   const bool written = role == output_role(problem.op) || is_in_place(problem);
   require(!written || !is_broadcast(shape, strides), "strides of {} has a 0, which only a tensor that is read may have",
           tensor_name(problem, role));
@@ -36,7 +36,7 @@ void validate_strides(const Case& problem, Role role) {
 void validate_size(std::string_view what, const Dims& shape) {
   double count = 1;
   for (const int64_t extent : shape) count *= static_cast<double>(std::max<int64_t>(1, extent));
-  require(count <= most_elements, "{} [{}] has more than 2^48 elements", what, fmt::join(shape, ", "));
+  require(count <= element_limit, "{} [{}] has more than 2^48 elements", what, fmt::join(shape, ", "));
 }
 
 void validate(const Case& problem) {

@@ -70,7 +70,7 @@ ChainValues Epilogue::chain_values(int64_t index, long double argument) const {
 }
 
 [[gnu::flatten]] std::vector<WideScalar> Epilogue::apply(const std::vector<ProductSum>& sums) const {
-  std::vector<WideScalar> output(sums.size());
+  std::vector output(sums.size(), WideScalar{});
   if (blend_.alpha == 1.0 && blend_.beta == 0.0 && !blend_.has_bias && !quantization_ && chain_.empty()) {
     std::ranges::transform(sums, output.begin(), &ProductSum::sum);
     return output;

@@ -56,7 +56,8 @@ void fill_sums(std::vector<ProductSum>& sums, const Loops& loops, int64_t terms)
 /// `Loops<Sum>(problem, operands).element(index)` gives the Sum of the output element at a row-major index.
 template <template <class> class Loops>
 std::vector<ProductSum> sum_each_element(const Case& problem, const Operands& given, int64_t terms) {
-  std::vector<ProductSum> sums(element_count(shape_of(problem, output_role(problem.op))));
+  // Copies of one zero, as a long double is slow to store.
+  std::vector sums(element_count(shape_of(problem, output_role(problem.op))), ProductSum{});
   // No sum has a term then, and the loops would walk the other axes of the empty factor, however long.
   if (std::ranges::any_of(row_of(problem.op).inputs, [&](Role role) { return given[role].empty(); })) return sums;
   const bool is_quantized = problem.epilogue().quantization.has_value();

@@ -23,13 +23,19 @@ inline dnnl::memory::data_type data_type_of(DType dtype) {
   return dtype == DType::i32 ? s32 : f32;
 }
 
+inline dnnl::memory::dims onednn_dims(const Dims& dims) { return {dims.begin(), dims.end()}; }
+
+inline dnnl::memory::desc describe(const Dims& shape, DType dtype, const Dims& strides) {
+  return {onednn_dims(shape), data_type_of(dtype), onednn_dims(strides)};
+}
+
 inline dnnl::memory::desc describe(const lowering::View& view) {
-  return {view.shape, data_type_of(view.dtype), view.strides};
+  return describe(view.shape, view.dtype, view.strides);
 }
 
 /// In whichever layout an implementation likes.
 inline dnnl::memory::desc describe_as_any(const Dims& shape, DType dtype) {
-  return {shape, data_type_of(dtype), dnnl::memory::format_tag::any};
+  return {onednn_dims(shape), data_type_of(dtype), dnnl::memory::format_tag::any};
 }
 
 /// Version 3 folded the operation descriptor into the primitive descriptor. Either way, no implementation gives an

@@ -115,7 +115,7 @@ class AttributeWriter {
   [[nodiscard]] memory::desc describe_broadcast(int64_t count) const {
     Dims shape(shape_.size(), 1);
     shape[epilogue_.channel_axis] = count;
-    return {shape, memory::data_type::f32, packed_strides(shape)};
+    return describe(shape, DType::f32, packed_strides(shape));
   }
 
   void add_binary(const Step& step) {

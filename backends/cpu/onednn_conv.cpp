@@ -35,8 +35,8 @@ bool is_int8(const ConvProblem& problem) {
 dnnl::primitive_desc first_implementation(const ConvProblem& problem, const ByRole<memory::desc>& tensors,
                                           const dnnl::primitive_attr& attributes,
                                           dnnl::convolution_forward::primitive_desc& forward) {
-  const auto each_axis = [&](int64_t ConvAxis::*field) { return along_axes(problem.axes, field); };
-  Dims gaps = each_axis(&ConvAxis::dilation);
+  const auto each_axis = [&](int64_t ConvAxis::*field) { return onednn_dims(along_axes(problem.axes, field)); };
+  memory::dims gaps = each_axis(&ConvAxis::dilation);
   for (int64_t& gap : gaps) --gap;
   const auto geometry =
       std::tuple(each_axis(&ConvAxis::stride), gaps, each_axis(&ConvAxis::low), each_axis(&ConvAxis::high));

@@ -19,8 +19,8 @@ memory::desc describe_matrices(const lowering::View& view) {
   const bool is_shared = view.strides[0] == 0;
   return {{is_shared ? 1 : view.shape[0], view.shape[1], view.shape[2]},
           data_type_of(view.dtype),
-          Dims{is_shared ? pitch * view.shape[is_row_major ? 1 : 2] : view.strides[0], is_row_major ? pitch : 1,
-               is_row_major ? 1 : pitch}};
+          dnnl::memory::dims{is_shared ? pitch * view.shape[is_row_major ? 1 : 2] : view.strides[0],
+                             is_row_major ? pitch : 1, is_row_major ? 1 : pitch}};
 }
 
 double multiply_adds(const MatmulProblem& problem) {

@@ -11,7 +11,7 @@ struct ConvProblem {
   /// x, w and y.
   ByRole<View> tensors;
   /// With no output_padding.
-  std::vector<ConvAxis> axes;
+  ConvAxes axes;
   int64_t groups = 1;
   Mode mode = Mode::cross_correlation;
   /// Real alpha and beta.

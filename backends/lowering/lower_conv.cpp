@@ -21,7 +21,7 @@ ConvProblem as_filter_gradient_on_ones(const Case& problem) {
   filters.strides.resize(y.shape.size(), 1);
   return {.op = Op::conv_backward_filter,
           .tensors = {{ones, filters, y}},
-          .axes = std::vector<ConvAxis>(y.shape.size() - 2),
+          .axes = ConvAxes(y.shape.size() - 2),
           .epilogue = epilogue_of(problem),
           .is_bias_gradient = true};
 }

@@ -26,7 +26,7 @@ std::vector<Pass> plan_passes(const Case& problem, bool c2r_alone) {
     if (fft.shape[axes.back()] > 1) real_pass = Pass{problem.op, {axes.back()}};
     axes.pop_back();
   }
-  std::erase_if(axes, [&](int64_t axis) { return fft.shape[axis] == 1; });
+  erase_if(axes, [&](int64_t axis) { return fft.shape[axis] == 1; });
   std::ranges::sort(axes);
   const auto take_innermost = [&](Pass& pass) {
     const int64_t count = std::min(most_axes_a_pass - std::ssize(pass.axes), std::ssize(axes));
@@ -114,7 +114,7 @@ class FftAssembler {
   /// The memory order that every library takes: the batch, then the pass's axes.
   [[nodiscard]] Dims packed_order(const Pass& pass) const {
     Dims order = all_axes(fft_.shape.size());
-    std::erase_if(order, [&](int64_t axis) { return std::ranges::count(pass.axes, axis) != 0; });
+    erase_if(order, [&](int64_t axis) { return std::ranges::count(pass.axes, axis) != 0; });
     order.insert(order.end(), pass.axes.begin(), pass.axes.end());
     return order;
   }

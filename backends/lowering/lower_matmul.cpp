@@ -64,7 +64,7 @@ class BatchLoop {
     return true;
   }
 
-  std::vector<Role> roles_;
+  Roles roles_;
   Dims outer_;
   /// In bytes, once the axes are merged.
   ByRole<Dims> strides_;

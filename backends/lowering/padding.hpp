@@ -6,7 +6,7 @@
 namespace kerncheck::lowering {
 
 struct Padding {
-  std::vector<ConvAxis> axes;
+  ConvAxes axes;
   PaddingMode mode = PaddingMode::zeros;
 
   /// The shape of x with the padding applied (sign 1) or taken off (sign -1).

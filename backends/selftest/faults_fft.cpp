@@ -43,7 +43,7 @@ std::vector<Kernel> fft_faults() {
        wrong_result, 2},
       {"negative_axes", "Negative axes are lost in a mixed list (SciPy 5403)", mixes_axis_signs,
        misreading([](Case& p, Operands& /*in*/) {
-         std::erase_if(p.fft().axes, [&](int64_t axis) { return p.fft().counted_from_end[axis]; });
+         erase_if(p.fft().axes, [&](int64_t axis) { return p.fft().counted_from_end[axis]; });
        }),
        wrong_result, 2},
       {"in_place_bluestein", "In-place 2-D c2r overwrites its last input too soon (VkFFT 44)",

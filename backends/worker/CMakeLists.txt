@@ -1,5 +1,5 @@
 # What the plugin host shares with the harness. It is apart so that no worker loads the libraries that read symbols.
-kerncheck_library(protocol SOURCES posix.cpp protocol.cpp timing_order.cpp USES kerncheck::records)
+kerncheck_library(protocol SOURCES posix.cpp protocol.cpp series.cpp timing_order.cpp USES kerncheck::records)
 
 kerncheck_library(passes SOURCES passes/batch.cpp passes/runner.cpp USES kerncheck::protocol)
 

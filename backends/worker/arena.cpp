@@ -94,16 +94,8 @@ uint16_t Arena::guard_word(const Case& problem, Role role) {
   return signalling[dtype] + static_cast<uint16_t>(role);
 }
 
-std::vector<TensorView> Arena::writable_views(std::byte* base) const {
-  std::vector<TensorView> views{view(output_role(problem_.op), base)};
-  // The complex side covers the real side's padding too.
-  if (is_in_place(problem_)) views.push_back(view(Role::x, base));
-  return views;
-}
-
-void Arena::load(const Operands& operands) {
-  std::byte* base = mapping_.bytes().data();
-  const std::vector<Role> roles = roles_of(problem_);
+void Arena::write_frame(std::byte* base, const Operands& operands) const {
+  const Roles roles = roles_of(problem_);
   for (const Role role : roles) {
     const ArenaLayout::Zone& zone = layout_->zones[role];
     fill_with_word({base + zone.begin, base + zone.end}, guard_word(problem_, role));
@@ -116,29 +108,66 @@ void Arena::load(const Operands& operands) {
     const bool is_overlaid = role == Role::y && is_in_place(problem_);
     if (!operands[role].empty() && !is_overlaid) write_values(view(role, base), operands[role]);
   }
+}
+
+void Arena::load(const Operands& operands) {
+  std::byte* base = mapping_.bytes().data();
+  write_frame(base, operands);
   before_.assign(base, base + layout_->size);
 }
 
-std::pair<Values, std::optional<MemoryFault>> Arena::collect() {
-  std::byte* base = mapping_.bytes().data();
-  Values output = read_values(view(output_role(problem_.op), base));
-  // With the permitted writes copied into the snapshot, any difference that remains is a memory fault.
-  for (const TensorView& tensor : writable_views(base)) {
-    for_each_run(tensor,
-                 [&](const std::byte* first, int64_t bytes) { std::memcpy(&before_[first - base], first, bytes); });
+Series Arena::load_series(std::span<const Operands* const> inputs) {
+  Series series{.arena_bytes = layout_->size, .results = next_base(layout_->size + page_plan_bytes)};
+  std::vector<std::pair<const Operands*, int64_t>> frames;
+  for (const Operands* operands : inputs) {
+    auto frame = std::ranges::find(frames, operands, &decltype(frames)::value_type::first);
+    if (frame == frames.end())
+      frame = frames.emplace(frame, operands, std::exchange(series.results, series.results + layout_->size));
+    series.frames.push_back(frame->second);
   }
-  if (std::memcmp(before_.data(), base, before_.size()) == 0) return {std::move(output), page_fault()};
-  return {std::move(output), explain_change(std::mismatch(before_.begin(), before_.end(), base).second - base)};
+  grow_to(series.file_bytes());
+  for (const auto& [operands, place] : frames) write_frame(&bytes()[place], *operands);
+  series.set_latest_call(bytes(), 0);
+  return series;
 }
 
-MemoryFault Arena::explain_change(int64_t byte) {
+void Arena::copy_writable_tensors(std::byte* from, std::byte* to) const {
+  const auto copy_run = [&](const std::byte* first, int64_t bytes) { std::memcpy(to + (first - from), first, bytes); };
+  for_each_run(view(output_role(problem_.op), from), copy_run);
+  // The complex side covers the real side's padding too.
+  if (is_in_place(problem_)) for_each_run(view(Role::x, from), copy_run);
+}
+
+Arena::Collected Arena::collect() {
   std::byte* base = mapping_.bytes().data();
-  const std::vector<Role> roles = roles_of(problem_);
+  // With the permitted writes copied into the snapshot, any difference that remains is a memory fault.
+  copy_writable_tensors(base, before_.data());
+  std::optional<MemoryFault> change = first_change(before_.data(), base);
+  return {read_values(view(output_role(problem_.op), base)), change ? std::move(change) : page_fault()};
+}
+
+Arena::Collected Arena::collect(const Series& series, int64_t call) {
+  std::byte* frame = &bytes()[series.frames[call]];
+  if (call == series.latest_call(bytes())) {
+    before_.assign(frame, frame + layout_->size);
+    return collect();
+  }
+  std::byte* result = &bytes()[series.result_place(call)];
+  Values output = read_values(view(output_role(problem_.op), result));
+  // Here they are undone instead, as later calls may have had the same frame.
+  copy_writable_tensors(frame, result);
+  return {std::move(output), first_change(frame, result)};
+}
+
+std::optional<MemoryFault> Arena::first_change(std::byte* before, std::byte* after) const {
+  if (std::memcmp(before, after, layout_->size) == 0) return std::nullopt;
+  const int64_t byte = std::mismatch(before, before + layout_->size, after).first - before;
+  const Roles roles = roles_of(problem_);
   const Role role = is_in_place(problem_) ? Role::y
                                           : *std::ranges::find_if(roles.begin(), roles.end() - 1,
                                                                   [&](Role r) { return byte < layout_->zones[r].end; });
-  const TensorView now = view(role, base);
-  const int64_t distance = base + byte - now.data;
+  const TensorView now = view(role, after);
+  const int64_t distance = after + byte - now.data;
 
   std::optional<Dims> hit;
   for_each_element(now.shape, [&](int64_t /*index*/, const Dims& at) {
@@ -146,11 +175,11 @@ MemoryFault Arena::explain_change(int64_t byte) {
   });
   if (hit) {
     const auto text = [&](const TensorView& v) { return scalar_text(load_element(v.dtype, v.address(*hit)), v.dtype); };
-    return {FindingKind::input_modified,
-            fmt::format("the input {}[{}] changed from {} to {}", tensor_name(problem_, role), fmt::join(*hit, ","),
-                        text(view(role, before_.data())), text(now))};
+    return MemoryFault{FindingKind::input_modified,
+                       fmt::format("the input {}[{}] changed from {} to {}", tensor_name(problem_, role),
+                                   fmt::join(*hit, ","), text(view(role, before)), text(now))};
   }
-  return stray_write(role, base + byte);
+  return stray_write(role, &bytes()[byte]);
 }
 
 bool Arena::holds_output_poison(DType dtype, const std::byte* element) {

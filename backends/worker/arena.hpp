@@ -2,6 +2,7 @@
 
 #include "backends/worker/arena_layout.hpp"
 #include "backends/worker/posix.hpp"
+#include "backends/worker/series.hpp"
 #include "core/tensor.hpp"
 #include "reports/records/finding.hpp"
 
@@ -64,8 +65,15 @@ class Arena {
   /// Writes the operands, and poison everywhere else: in the guards, in stride gaps, and in an output with no values.
   void load(const Operands& operands);
 
-  /// Reads the output and looks for changes elsewhere. Call it once after a run.
-  std::pair<Values, std::optional<MemoryFault>> collect();
+  /// An output, and any change elsewhere.
+  using Collected = std::pair<Values, std::optional<MemoryFault>>;
+  /// Call it once after a run.
+  Collected collect();
+
+  /// As `load`, into frames behind the arena: one for each call, or one for all that are given the same object.
+  Series load_series(std::span<const Operands* const> inputs);
+  /// As `collect`, once for each call up to the latest.
+  Collected collect(const Series& series, int64_t call);
 
   // What the worker has logged since the case was laid out, even if it has died since.
 
@@ -93,8 +101,11 @@ class Arena {
 
  private:
   [[nodiscard]] TensorView view(Role role, std::byte* base) const;
-  [[nodiscard]] std::vector<TensorView> writable_views(std::byte* base) const;
-  [[nodiscard]] MemoryFault explain_change(int64_t byte);
+  // Each of these pointers is to the arena, or to a copy of it.
+  void write_frame(std::byte* base, const Operands& operands) const;
+  void copy_writable_tensors(std::byte* from, std::byte* to) const;
+  [[nodiscard]] std::optional<MemoryFault> first_change(std::byte* before, std::byte* after) const;
+
   void write_page_plan();
   [[nodiscard]] PageLog page_log() const;
   [[nodiscard]] std::optional<EdgeRead> edge_read() const;

@@ -98,6 +98,7 @@ void Backend::start_worker() {
     if (!earlier.caveats.empty()) description_.caveats = earlier.caveats;
     const Json* guard_pages = find_key(answer, "guard_pages");
     guard_pages_ = guard_pages != nullptr ? read_name<GuardPages>(*guard_pages, "guard_pages") : GuardPages::none;
+    read_optional(answer, "series", takes_series_, read_bool);
     description_.name = Redaction(command_.environment).of(description_.name);
     if (description_.name.empty()) description_.name = std::filesystem::path(name()).stem();
   } catch (const InputError& error) {
@@ -122,8 +123,9 @@ void Backend::ensure_worker() {
   }
 }
 
-Reply Backend::call(std::string request, Seconds limit, Json* answer, Seconds grace) {
-  const WorkerProcess::Answer received = worker_->exchange(std::move(request), limit, grace);
+Reply Backend::call(std::string request, Seconds limit, Json* answer, Seconds grace,
+                    const WorkerProcess::Progress& progress) {
+  const WorkerProcess::Answer received = worker_->exchange(std::move(request), limit, grace, progress);
   Reply reply{.status = received.status, .message = received.text, .site = received.site};
   stalls_ += received.is_late ? 1 : 0;
   if (received.status == CallStatus::ok) {
@@ -176,7 +178,8 @@ Reply Backend::call_on_case(std::string_view name, const Case& problem, std::str
   std::string exclusion = (description_.domain ? *description_.domain : undeclared).exclusion_of(problem);
   if (!exclusion.empty()) return {CallStatus::unsupported, std::move(exclusion)};
   ensure_worker();
-  if (ftruncate(log_.get(), 0) != 0) throw_errno("cannot clear the worker's output");
+  if (lseek(log_.get(), 0, SEEK_END) > 0 && ftruncate(log_.get(), 0) != 0)
+    throw_errno("cannot clear the worker's output");
   const bool is_first_case = !std::exchange(has_seen_case_, true);
   limits_.begin_case(problem, description_, algorithm == every_algorithm);
   constexpr size_t most_keys = 6;
@@ -267,6 +270,20 @@ Reply Backend::run(int rivals, bool resident) {
     end_worker();
     return {CallStatus::crash, fmt::format("the worker broke the protocol: {}", error.what())};
   }
+  return reply;
+}
+
+Reply Backend::run(const Series& series) {
+  check_deadline();
+  const auto latest_call = [&] { return series.latest_call(arena_.bytes()); };
+  const auto start = std::chrono::steady_clock::now();
+  Reply reply = call(R"({"call":"run")" + series_keys(series) + '}', limits_.limit(), nullptr, {}, latest_call);
+  const Seconds taken = std::chrono::steady_clock::now() - start;
+  limits_.note(reply.status, taken / (latest_call() + 1), true);
+  time_running_ += taken;
+  time_in_kernels_ += Seconds(reply.seconds.value_or(0));
+  // An earlier call's fault is reported in its place, so the same wait could be paid for case after case.
+  has_hung_in_series_ |= reply.status == CallStatus::timeout;
   return reply;
 }
 

@@ -73,6 +73,9 @@ class Backend {
   /// Meanwhile `rivals` other threads run the same case, on tensors and plans of their own.
   /// A `resident` run works on what the device holds, and leaves its output there.
   Reply run(int rivals = 0, bool resident = false);
+  [[nodiscard]] bool takes_series() const { return takes_series_ && !has_hung_in_series_; }
+  /// The reply is that of the series' latest call.
+  Reply run(const Series& series);
   /// The batch's state tells how it went.
   void run_passes(passes::Batch& batch);
   /// Copies the device's arena to the host, after a resident run.
@@ -131,7 +134,8 @@ class Backend {
   void start_worker();
   void ensure_worker();
   void end_worker();
-  Reply call(std::string request, Seconds limit, Json* answer = nullptr, Seconds grace = {});
+  Reply call(std::string request, Seconds limit, Json* answer = nullptr, Seconds grace = {},
+             const WorkerProcess::Progress& progress = {});
   Reply timed_call(std::string request, Json* answer = nullptr, bool is_run = false);
   void learn_from_run(const Json& answer);
   Reply call_on_case(std::string_view name, const Case& problem, std::string_view algorithm, Json* answer,
@@ -161,6 +165,8 @@ class Backend {
   GuardPages guard_pages_ = GuardPages::none;
   std::optional<bool> trusts_passes_;
   std::map<std::string, int64_t> traffic_;
+  bool takes_series_ = false;
+  bool has_hung_in_series_ = false;
   bool has_plan_ = false;
   bool has_seen_case_ = false;
 };

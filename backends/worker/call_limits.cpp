@@ -32,8 +32,7 @@ constexpr double least_runs_compiling = 5;
 
 void CallLimits::begin_case(const Case& problem, const Description& description, bool for_every_algorithm) {
   // A wide stride or dilation leaves most of an input unread, but a kernel may still copy all of it.
-  double work = operation_count(problem);
-  for (const Role role : roles_of(problem)) work = std::max(work, elements_in(problem, role));
+  const double work = std::max(operation_count(problem), most_elements(problem));
   weight_ = std::sqrt(std::max(1.0, work / small_case_operations));
   is_interpreted_ = description.is_interpreted;
   runs_ = 0;

@@ -51,7 +51,7 @@ class CallLimits {
   double weight_ = 1;
   bool is_interpreted_ = false;
   /// Only if the backend declares what it compiles on.
-  std::optional<std::vector<double>> signature_;
+  std::optional<Numbers> signature_;
   bool is_new_signature_ = false;
   int64_t runs_ = 0;
   Duration preparation_{};
@@ -60,8 +60,8 @@ class CallLimits {
   Duration compiling_{};
 
   /// The signatures that this worker has run, and those that any has hung on.
-  std::set<std::vector<double>> compiled_;
-  std::set<std::vector<double>> hung_;
+  std::set<Numbers> compiled_;
+  std::set<Numbers> hung_;
   bool has_hung_ = false;
   Duration slowest_call_{};
   Duration slowest_preparation_{};

@@ -181,7 +181,8 @@ void WorkerProcess::resume() {
   if (std::exchange(is_paused_, false)) kill(-pid_, SIGCONT);
 }
 
-WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit, Seconds grace) {
+WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit, Seconds grace,
+                                              const Progress& progress) {
   throw_if_interrupted();
   resume();
   is_idle_ = false;
@@ -193,7 +194,7 @@ WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit
   StallMeter wait(pid_, period);
   if (debugger_) debugger_->remember(request);
   channel_.send(std::move(request));
-  while (true) {
+  for (int64_t farthest = 0;;) {
     if (std::optional<std::string> line = channel_.receive(period)) {
       if (debugger_ && debugger_->send_next(channel_)) continue;
       is_idle_ = true;
@@ -207,6 +208,9 @@ WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds limit
     if (how || channel_.is_closed()) return crash_watch_->crash(how.value_or("the worker closed its socket"));
     if (debugger_) {
       debugger_->follow_restart(channel_);
+    } else if (const int64_t now = progress ? progress() : 0; now > farthest) {
+      farthest = now;
+      wait = StallMeter(pid_, period);
     } else if (wait.is_overdue(limit + grace)) {
       return crash_watch_->hang(pid_, fmt::format("no answer within {:.3g} s", (limit + grace).count()));
     }

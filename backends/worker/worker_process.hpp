@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <memory>
 
 #include "backends/worker/descendants.hpp"
@@ -26,6 +27,9 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
+  /// How far the worker has got with a request.
+  using Progress = std::function<int64_t()>;
+
   struct Answer {
     /// ok, crash or timeout.
     CallStatus status;
@@ -39,7 +43,8 @@ class WorkerProcess {
   /// Sends one line and waits for one. Time in which the machine stalls does not count towards `limit`. Throws
   /// Interrupted.
   /// An answer within `grace` past the limit is taken too, and is late only if a stall accounts for it.
-  Answer exchange(std::string request, Seconds limit, Seconds grace = {});
+  /// The wait starts anew whenever `progress` has risen.
+  Answer exchange(std::string request, Seconds limit, Seconds grace = {}, const Progress& progress = {});
 
   /// Stops it and its children until the next exchange, so that threads that spin take no time from another worker.
   void pause();

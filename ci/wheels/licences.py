@@ -31,6 +31,7 @@ BUNDLED = {
 }
 # Headers, static libraries and scripts, each by one of its files.
 COMPILED_INTO_ALL = {
+    "/usr/include/absl/container/inlined_vector.h": "Apache-2.0",
     "/usr/include/boost/version.hpp": "BSL-1.0",
     "/usr/include/dlpack/dlpack.h": "Apache-2.0",
     "/usr/include/fp16.h": "MIT",

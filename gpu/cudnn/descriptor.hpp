@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/dims.hpp"
 #include "gpu/cudnn/runtime.hpp"
 
 namespace kerncheck::gpu::cudnn {
@@ -36,6 +37,9 @@ class Descriptor {
   template <class T>
   Descriptor& set(Attribute attribute, const std::vector<T>& values) {
     return set_raw(attribute, attribute_type(T{}), std::ssize(values), values.data());
+  }
+  Descriptor& set(Attribute attribute, const Dims& values) {
+    return set_raw(attribute, attribute_type(int64_t{}), std::ssize(values), values.data());
   }
   Descriptor& set(Attribute attribute, const Descriptor& part) { return set(attribute, std::vector{part}); }
   Descriptor& set(Attribute attribute, const std::vector<Descriptor>& parts);

@@ -120,7 +120,7 @@ class LegacyProblem {
 
   [[nodiscard]] std::shared_ptr<cudnnConvolutionStruct> convolution(const ConvProblem& problem,
                                                                     cudnnMathType_t math) const {
-    std::vector<ConvAxis> axes = problem.axes;
+    ConvAxes axes = problem.axes;
     if (axes.size() == 1) axes.insert(axes.begin(), ConvAxis{});
     const auto each_axis = [&](int64_t ConvAxis::*field) { return narrowed(along_axes(axes, field)); };
     auto result = create_legacy(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);

@@ -72,9 +72,9 @@ constexpr auto extension_syntax = std::to_array<ExtensionSyntax>({
 });
 static_assert(extension_syntax.size() == extension_facts.size());
 
-std::vector<Role> operand_roles(const Case& problem) {
-  std::vector<Role> roles = roles_of(problem);
-  std::erase_if(roles, [](Role role) { return !is_epilogue_tensor(role); });
+Roles operand_roles(const Case& problem) {
+  Roles roles = roles_of(problem);
+  erase_if(roles, [](Role role) { return !is_epilogue_tensor(role); });
   return roles;
 }
 
@@ -132,8 +132,7 @@ std::string operand_list(const Case& problem, const Spelling& spelling) {
 }
 
 /// A real layer has thousands of scales.
-template <class Number>
-std::string number_list(const std::vector<Number>& numbers) {
+std::string number_list(const auto& numbers) {
   constexpr size_t width = 100;
   const std::string list = fmt::format("{}", fmt::join(numbers, ", "));
   return fmt::format("{}", fmt::join(wrapped(list, ", ", width), "\n    "));

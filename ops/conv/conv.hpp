@@ -33,10 +33,12 @@ struct ConvAxis {
   bool operator==(const ConvAxis&) const = default;
 };
 
+using ConvAxes = ShortVector<ConvAxis, max_spatial_rank>;
+
 struct Conv : ProductEpilogue {
   Dims x_shape;
   Dims w_shape;
-  std::vector<ConvAxis> axes;
+  ConvAxes axes;
   /// How the padding was written, if by name. `axes` holds what it comes to (see resolve_padding).
   std::optional<PaddingRule> padding_rule;
   PaddingMode padding_mode = PaddingMode::zeros;
@@ -50,7 +52,7 @@ struct Conv : ProductEpilogue {
 /// The axes of a tensor as they lie in memory, outermost first.
 Dims layout_order(Layout layout, size_t rank);
 /// One field of each axis.
-Dims along_axes(const std::vector<ConvAxis>& axes, int64_t ConvAxis::*field);
+Dims along_axes(const ConvAxes& axes, int64_t ConvAxis::*field);
 
 /// The positions or taps in one channel of a tensor of this shape.
 inline int64_t spatial_elements(const Dims& shape) { return element_count({shape.begin() + 2, shape.end()}); }

@@ -149,7 +149,7 @@ Dims layout_order(Layout layout, size_t rank) {
   return order;
 }
 
-Dims along_axes(const std::vector<ConvAxis>& axes, int64_t ConvAxis::*field) {
+Dims along_axes(const ConvAxes& axes, int64_t ConvAxis::*field) {
   Dims values(axes.size());
   std::ranges::transform(axes, values.begin(), field);
   return values;
@@ -188,7 +188,7 @@ void resolve_padding(Case& problem) {
   }
 }
 
-void drop_output_padding(std::vector<ConvAxis>& axes) {
+void drop_output_padding(ConvAxes& axes) {
   for (ConvAxis& axis : axes) {
     // A convolution rounds down, so it ignores less than a stride by itself; more than that has to be cropped.
     if (axis.output_padding >= axis.stride) axis.high -= axis.output_padding;

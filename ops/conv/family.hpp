@@ -23,7 +23,7 @@ std::span<const AttributeRow> conv_attributes();
 void validate_conv(const Case& problem);
 
 /// From the axes of a conv_transpose to those of the convolution from its y to its x.
-void drop_output_padding(std::vector<ConvAxis>& axes);
+void drop_output_padding(ConvAxes& axes);
 
 /// The gradients of the parameters sum over the batch and the positions of y.
 constexpr bool sums_over_batch(Op op) { return op == Op::conv_backward_filter || op == Op::conv_backward_bias; }

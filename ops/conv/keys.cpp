@@ -38,7 +38,7 @@ template <int64_t ConvAxis::*Field>
 constexpr CaseKey axis_key(std::string_view name, std::string_view spellings = {}) {
   constexpr int64_t usual = ConvAxis{}.*Field;
   const auto read = [](const GivenKey& given, Case& problem) {
-    std::vector<ConvAxis>& axes = problem.conv().axes;
+    ConvAxes& axes = problem.conv().axes;
     for (size_t i = 0; i < axes.size(); ++i)
       axes[i].*Field = read_integer(entry_on_axis(given, i, axes.size()), given.name, usual, largest_step);
   };

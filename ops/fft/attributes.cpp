@@ -9,7 +9,7 @@ namespace {
 
 Dims untransformed_axes(const Fft& fft) {
   Dims axes = all_axes(fft.shape.size());
-  std::erase_if(axes, [&](int64_t axis) { return std::ranges::count(fft.axes, axis) != 0; });
+  erase_if(axes, [&](int64_t axis) { return std::ranges::count(fft.axes, axis) != 0; });
   return axes;
 }
 

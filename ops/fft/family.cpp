@@ -59,7 +59,7 @@ class FftFamily final : public Family {
     return words;
   }
 
-  std::vector<Role> roles(const Case& /*problem*/) const override { return {Role::x, Role::y}; }
+  Roles roles(const Case& /*problem*/) const override { return {Role::x, Role::y}; }
 
   Dims shape(const Case& problem, Role role) const override {
     const Fft& fft = problem.fft();

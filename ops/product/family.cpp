@@ -8,9 +8,9 @@
 
 namespace kerncheck {
 
-std::vector<Role> ProductFamily::roles(const Case& problem) const {
+Roles ProductFamily::roles(const Case& problem) const {
   if (output_role(problem.op) == Role::bias) return {Role::y, Role::bias};
-  std::vector roles{Role::x, Role::w, Role::y};
+  Roles roles{Role::x, Role::w, Role::y};
   if (problem.epilogue().bias) roles.push_back(Role::bias);
   for (const Step& step : problem.epilogue().steps) {
     if (step.has_tensor() && std::ranges::count(roles, step.role) == 0) roles.push_back(step.role);

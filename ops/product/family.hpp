@@ -7,7 +7,7 @@ namespace kerncheck {
 /// A family whose ops sum products of two factors, and then apply an epilogue.
 class ProductFamily : public Family {
  public:
-  [[nodiscard]] std::vector<Role> roles(const Case& problem) const override;
+  [[nodiscard]] Roles roles(const Case& problem) const override;
   [[nodiscard]] bool reads_old_output(const Case& problem) const override;
   [[nodiscard]] Steps pointwise_chain(const Case& problem) const override;
   [[nodiscard]] DType bias_dtype(const Case& problem) const override;

@@ -21,9 +21,7 @@ double read_scale(const Json& value, std::string_view key) {
   return scale;
 }
 
-template <class T>
-void read_by_channel(const Json& object, std::string_view key, int64_t channels, std::vector<T>& values,
-                     T (*read)(const Json&, std::string_view)) {
+void read_by_channel(const Json& object, std::string_view key, int64_t channels, auto& values, auto read) {
   const Json* given = find_key(object, key);
   if (given == nullptr) return;
   require(!given->is_array() || std::ssize(*given) == channels,
@@ -33,13 +31,9 @@ void read_by_channel(const Json& object, std::string_view key, int64_t channels,
   for (const Json& item : given->is_array() ? *given : Json::array({*given})) values.push_back(read(item, key));
 }
 
-template <class T>
-Json by_channel_json(const std::vector<T>& values) {
-  return values.size() == 1 ? Json(values[0]) : Json(values);
-}
+Json by_channel_json(const auto& values) { return values.size() == 1 ? Json(values[0]) : Json(values); }
 
-template <class T>
-std::string by_channel_text(const std::vector<T>& values) {
+std::string by_channel_text(const auto& values) {
   constexpr size_t most_shown = 4;
   if (values.size() == 1) return fmt::format("{}", values[0]);
   return fmt::format("[{}{}]", fmt::join(std::span(values).first(std::min(most_shown, values.size())), ","),

@@ -79,7 +79,7 @@ bool set_step_count(Case& problem, size_t /*position*/, double count) {
 /// Of the steps that have one.
 Numbers get_operands(const Case& problem) {
   Numbers operands = each_number(problem.epilogue().steps, &Step::operand);
-  std::erase(operands, static_cast<double>(StepOperand::none));
+  erase(operands, static_cast<double>(StepOperand::none));
   return operands;
 }
 

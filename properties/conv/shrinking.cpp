@@ -23,8 +23,8 @@ void add_transfers(std::vector<Edit>& edits, const Case& problem) {
                                  {size, filters},
                                  {size, channels},
                                  {filters, channels}}) {
-    const std::vector<double> sources = values_of(from, problem);
-    const std::vector<double> targets = values_of(to, problem);
+    const Numbers sources = values_of(from, problem);
+    const Numbers targets = values_of(to, problem);
     for (size_t position = 0; position < sources.size(); ++position) {
       const auto product = static_cast<int64_t>(sources[position] * targets.back());
       if (sources[position] < 2 || product < 4 || (from == filters && targets[0] < 2)) continue;

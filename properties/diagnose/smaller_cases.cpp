@@ -157,12 +157,12 @@ std::set<int64_t> sizes_below(int64_t size, int64_t least) {
   for (const int64_t factor : {3, 5, 7}) sizes.insert(size / factor);
   sizes.insert({7, 11, 13, 19, 37, 67, 131, largest_prime_factor(size),
                 size / std::max<int64_t>(1, largest_prime_factor(size))});
-  std::erase_if(sizes, [&](int64_t value) { return value < least || value >= size; });
+  erase_if(sizes, [&](int64_t value) { return value < least || value >= size; });
   return sizes;
 }
 
 void add_lowerings(std::vector<Edit>& edits, const Case& problem, Attribute attribute, int64_t least) {
-  const std::vector<double> values = values_of(attribute, problem);
+  const Numbers values = values_of(attribute, problem);
   for (size_t position = 0; position < values.size(); ++position) {
     const auto value = static_cast<int64_t>(values[position]);
     const int64_t sign = value < 0 ? -1 : 1;

@@ -39,7 +39,7 @@ std::set<Role> needed_constants(TrialRunner& runner, Trial trial, const std::set
 }  // namespace
 
 std::string stale_weights_text(TrialRunner& runner, std::span<const Trial> failing) {
-  const std::vector<Role>& declaration = runner.backend().description().constant;
+  const Roles& declaration = runner.backend().description().constant;
   const std::set<Role> declared(declaration.begin(), declaration.end());
   std::set<Role> roles = declared;
   std::vector<std::string> kept;

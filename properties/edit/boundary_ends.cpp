@@ -26,7 +26,7 @@ std::optional<Case> by_offset(const Case& problem, Role role, int64_t reads_past
 
 /// A tensor's bytes grow evenly with a size, in steps of 1, or of the size itself where groups must divide it.
 std::optional<Case> by_growth(const Case& problem, Role role, Attribute size, int64_t reads_past_end) {
-  const std::vector<double> values = values_of(size, problem);
+  const Numbers values = values_of(size, problem);
   if (values.empty()) return std::nullopt;
   const int64_t bytes = readable_bytes(problem, role, reads_past_end);
   for (const auto step : {int64_t{1}, static_cast<int64_t>(values[0])}) {

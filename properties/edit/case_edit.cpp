@@ -33,7 +33,7 @@ void Draft::remap(Attribute attribute, const std::function<double(size_t, double
   // Only the finished case has strides.
   const std::optional<Case> whole = is_of_strides(attribute, problem.op) ? finish() : std::nullopt;
   if (whole) problem = *whole;
-  const std::vector<double> values = values_of(attribute, problem);
+  const Numbers values = values_of(attribute, problem);
   for (size_t position = 0; position < values.size(); ++position) {
     const double value = change(position, values[position]);
     if (value != values[position] && !std::isnan(value)) is_void |= !set_value(attribute, problem, position, value);

@@ -155,7 +155,7 @@ void wish_real_shape(Chooser& choose, Fft& fft) {
 
 void fit_shape_to_region(Chooser& choose, Fft& fft) {
   Dims batch_axes = all_axes(fft.shape.size());
-  for (const int64_t axis : fft.axes) std::erase(batch_axes, axis);
+  for (const int64_t axis : fft.axes) erase(batch_axes, axis);
 
   for (size_t i = 0; i < fft.axes.size(); ++i) {
     const auto fits = [&](int64_t n) {

@@ -40,7 +40,7 @@ struct FftExplaining : ExplainStrategy {
           draft.add_leading_axis();
           Fft& fft = draft.problem.fft();
           fft.shape[0] *= factor;
-          std::erase(fft.axes, 0);
+          erase(fft.axes, 0);
           if (is_transformed) fft.axes.insert(fft.axes.begin(), 0);
         };
       };

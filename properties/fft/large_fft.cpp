@@ -24,7 +24,7 @@ constexpr int64_t shortest_summed_axis = 4;
 std::optional<size_t> summed_axis(const Case& problem) {
   const Fft& fft = problem.fft();
   Dims axes = all_axes(fft.shape.size());
-  std::erase_if(axes, [&](int64_t axis) {
+  erase_if(axes, [&](int64_t axis) {
     return fft.shape[axis] < shortest_summed_axis || (problem.op != Op::fft_c2c && axis == fft.axes.back()) ||
            fft.shape[axis] == element_count(fft.shape);
   });

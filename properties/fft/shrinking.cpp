@@ -37,7 +37,7 @@ struct FftShrinking : ShrinkStrategy {
     for (const double value : {2, 3, 4}) edits.push_back(setting(length, value));
     const Fft& fft = problem.fft();
     for (const int64_t axis : fft.axes) {
-      edits.emplace_back([=](Draft& draft) { std::erase(draft.problem.fft().axes, axis); });
+      edits.emplace_back([=](Draft& draft) { erase(draft.problem.fft().axes, axis); });
       edits.emplace_back([=](Draft& draft) { draft.problem.fft().counted_from_end.reset(axis); });
     }
     if (!fft.axes.empty() && element_count(fft.shape) >= 4) {

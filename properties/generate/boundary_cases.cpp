@@ -15,8 +15,8 @@ std::optional<Case> with_end_on_boundary(const Case& small, const Domain& domain
     }
     if (shifted.storage != small.storage) return shifted;
   }
-  std::vector<Role> inputs = roles_of(small);
-  std::erase_if(inputs, [&](Role role) { return !is_read(small, role); });
+  Roles inputs = roles_of(small);
+  erase_if(inputs, [&](Role role) { return !is_read(small, role); });
   const Role role = rng.one_of(inputs);
   // Mostly the outermost size, as it is the inner ones whose last vector is partly filled.
   const size_t skipped = rng.percent(70) ? 0 : rng.between(0, ways_to_end_on_boundary - 2);

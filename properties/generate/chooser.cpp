@@ -9,7 +9,7 @@ namespace kerncheck {
 std::optional<double> Chooser::kept_value(Attribute attribute, size_t position) const {
   if (request.leader == nullptr) return std::nullopt;
   if (attribute != Attribute::rank && std::ranges::count(request.kept, attribute) == 0) return std::nullopt;
-  const std::vector<double> values = values_of(attribute, *request.leader);
+  const Numbers values = values_of(attribute, *request.leader);
   return position < values.size() ? std::optional(values[position]) : std::nullopt;
 }
 
@@ -44,7 +44,7 @@ int64_t Chooser::integer(Attribute attribute, int64_t wish, int64_t lowest, size
     for (int64_t i = -reach; i <= reach; ++i)
       candidates.insert(candidates.end(), {anchor + i, (anchor / step + i) * step});
   }
-  std::erase_if(candidates, [&](int64_t value) { return value < lowest || !fits(value); });
+  erase_if(candidates, [&](int64_t value) { return value < lowest || !fits(value); });
   if (candidates.empty()) return wish;
   std::ranges::sort(candidates, {}, [&](int64_t value) { return std::pair(std::abs(value - wish), value); });
   candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
@@ -67,7 +67,7 @@ Scalar Chooser::scalar(Attribute attribute, Scalar wish) {
 int64_t Chooser::name_index(Attribute attribute, int64_t wish) {
   if (permits(attribute, static_cast<double>(wish))) return wish;
   Dims candidates = all_axes(value_names(attribute).size());
-  std::erase_if(candidates, [&](int64_t value) { return !permits(attribute, static_cast<double>(value)); });
+  erase_if(candidates, [&](int64_t value) { return !permits(attribute, static_cast<double>(value)); });
   return candidates.empty() ? wish : one_of(candidates);
 }
 

@@ -111,7 +111,7 @@ void draw_all_strides(Chooser& choose, Case& problem) {
                               choose.features.level<StrideLevel>(Factor::w_strides),
                               choose.features.level<StrideLevel>(Factor::y_strides)}};
   if (levels[Role::w] != StrideLevel::packed && choose.percent(30)) levels[Role::bias] = levels[Role::w];
-  const std::vector<Role> roles = roles_of(problem);
+  const Roles roles = roles_of(problem);
   for (const Role role : roles) {
     if (is_epilogue_tensor(role) && choose.percent(60)) levels[role] = levels[choose.one_of({Role::x, Role::y})];
   }
@@ -126,7 +126,7 @@ void draw_all_strides(Chooser& choose, Case& problem) {
 }
 
 void draw_offsets(Chooser& choose, Case& problem) {
-  const std::vector<Role> roles = roles_of(problem);
+  const Roles roles = roles_of(problem);
   const Role surely = choose.one_of(roles);
   for (size_t i = 0; i < roles.size(); ++i) {
     const bool is_off = choose.features.has(Factor::offset) && (roles[i] == surely || choose.percent(30));

@@ -120,7 +120,7 @@ int FeatureSpace::level_count(Factor factor) const {
 }
 
 void FeatureSpace::exclude(Factor factor, int level) {
-  if (Dims& levels = levels_[static_cast<size_t>(factor)]; levels.size() > 1) std::erase(levels, level);
+  if (Dims& levels = levels_[static_cast<size_t>(factor)]; levels.size() > 1) erase(levels, level);
 }
 
 }  // namespace kerncheck

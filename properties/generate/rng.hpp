@@ -23,8 +23,7 @@ class Rng {
 
   bool percent(int64_t chance) { return between(0, 99) < chance; }
 
-  template <class T>
-  T one_of(const std::vector<T>& choices) {
+  auto one_of(const std::ranges::random_access_range auto& choices) {
     return choices[between(0, std::ssize(choices) - 1)];
   }
 
@@ -33,8 +32,7 @@ class Rng {
     return choices.begin()[between(0, std::ssize(choices) - 1)];
   }
 
-  template <class T>
-  void shuffle(std::vector<T>& items) {
+  void shuffle(std::ranges::random_access_range auto& items) {
     for (int64_t i = std::ssize(items) - 1; i > 0; --i) std::swap(items[i], items[between(0, i)]);
   }
 

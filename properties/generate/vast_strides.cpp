@@ -23,9 +23,9 @@ std::optional<Dims> draw_strides(const Case& problem, Role role, Rng& rng) {
   const Dims shape = shape_of(problem, role);
   Dims strides = strides_of(problem, role);
   Dims order = memory_order(strides);
-  std::erase_if(order, [&](int64_t axis) { return shape[axis] <= 1 || strides[axis] == 0; });
+  erase_if(order, [&](int64_t axis) { return shape[axis] <= 1 || strides[axis] == 0; });
   Dims choices = order;
-  std::erase_if(choices, [&](int64_t axis) { return shape[axis] > most_pieces; });
+  erase_if(choices, [&](int64_t axis) { return shape[axis] > most_pieces; });
   if (choices.empty() || element_count(shape) == 0) return std::nullopt;
   // Many kernels take no other stride than the outermost.
   const int64_t axis = rng.percent(50) ? choices.front() : rng.one_of(choices);
@@ -54,7 +54,7 @@ std::optional<Dims> draw_strides(const Case& problem, Role role, Rng& rng) {
 std::optional<Case> with_vast_strides(const Case& small, Rng& rng) {
   Case vast = small;
   // One tensor alone may be all that a kernel takes so, or checks.
-  const std::vector<Role> roles = rng.percent(40) ? roles_of(small) : std::vector{rng.one_of(roles_of(small))};
+  const Roles roles = rng.percent(40) ? roles_of(small) : Roles{rng.one_of(roles_of(small))};
   for (const Role role : roles) {
     const std::optional<Dims> strides = draw_strides(small, role, rng);
     if (!strides) continue;

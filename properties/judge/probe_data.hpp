@@ -21,7 +21,7 @@ constexpr bool is_range_probe(Probe probe) {
 
 /// Inputs that keep the values which they have under another seed, so that one plan serves for both seeds.
 struct HeldInputs {
-  std::vector<Role> roles;
+  Roles roles;
   uint64_t seed = 0;
 
   bool operator==(const HeldInputs&) const = default;

@@ -19,7 +19,7 @@ void thin(const Case& problem, const ProductForm& form, Operands& operands, cons
           bool keeps_edges) {
   const Role role = plan.thinned;
   const Dims shape = shape_of(problem, role);
-  const std::vector<uint64_t> steps = counter_steps(strides_of(problem, role));
+  const CounterSteps steps = counter_steps(strides_of(problem, role));
   for_each_element(shape, [&](int64_t index, const Dims& at) {
     constexpr int64_t tile = 32;
     uint64_t counter = key;

@@ -29,8 +29,8 @@ passes::ValueDraw value_draw(DType dtype, const Distribution& distribution, uint
           .smallest = distribution.has_subnormals ? 0 : smallest_normal(part)};
 }
 
-std::vector<uint64_t> counter_steps(const Dims& strides) {
-  std::vector<uint64_t> steps;
+CounterSteps counter_steps(const Dims& strides) {
+  CounterSteps steps;
   for (size_t axis = 0; axis < strides.size(); ++axis)
     steps.push_back(strides[axis] == 0 ? 0 : mix_bits(axis + 1) | 1U);
   return steps;

@@ -32,7 +32,8 @@ struct Distribution {
 passes::ValueDraw value_draw(DType dtype, const Distribution& distribution, uint64_t key);
 
 /// By axis, what a step adds to an element's counter. 0 along a broadcast axis, whose elements are one.
-std::vector<uint64_t> counter_steps(const Dims& strides);
+using CounterSteps = ShortVector<uint64_t, 6>;
+CounterSteps counter_steps(const Dims& strides);
 
 /// Each element is a function of the key and its coordinates alone, so it keeps its value while a case shrinks.
 Values random_values(const Case& problem, Role role, const Distribution& distribution, uint64_t key);

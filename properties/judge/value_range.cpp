@@ -37,12 +37,6 @@ bool has_broadcast_factors(const Case& problem) {
   });
 }
 
-double most_elements(const Case& problem) {
-  double most = 0;
-  for (const Role role : roles_of(problem)) most = std::max(most, elements_in(problem, role));
-  return most;
-}
-
 int top_exponent(DType dtype) { return std::ilogb(highest_value(dtype)) + 1; }
 
 int bottom_exponent(DType dtype) { return std::ilogb(smallest_normal(dtype)); }

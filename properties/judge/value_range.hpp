@@ -27,8 +27,6 @@ bool has_only_floats(const Case& problem);
 bool has_two_factors(const Case& problem);
 /// Whether all of its factors are, so that a sum may repeat one term and grow with its length.
 bool has_broadcast_factors(const Case& problem);
-/// Of its largest tensor.
-double most_elements(const Case& problem);
 
 /// Every finite value of a float type is below 2^top, and every normal one is at least 2^bottom.
 int top_exponent(DType dtype);

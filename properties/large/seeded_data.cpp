@@ -70,7 +70,7 @@ SeededData::SeededData(Arena& arena, const Case& problem, const DataPlan& plan, 
     seeded.bytes = spanned_elements(seeded.view.shape, seeded.view.strides) * size_of(seeded.view.dtype);
   }
   const bool in_place = is_in_place(problem);
-  if (in_place) std::erase(filled_, Role::y);
+  if (in_place) erase(filled_, Role::y);
   for (const Role role : filled_) {
     SeededTensor& seeded = tensors_[role];
     const int64_t elements = seeded.bytes / size_of(seeded.view.dtype);

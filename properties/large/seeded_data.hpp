@@ -45,7 +45,7 @@ class SeededData {
   Arena& arena_;
   const Case& problem_;
   /// All of the case's, but for a y that lies over x.
-  std::vector<Role> filled_;
+  Roles filled_;
   ByRole<SeededTensor> tensors_;
   Ties ties_;
 };

@@ -27,11 +27,11 @@ size_t hash_of_bytes(const TensorView& tensor) {
 
 }  // namespace
 
-std::vector<Role> constant_inputs(const Case& problem, std::span<const Role> declared) {
+Roles constant_inputs(const Case& problem, std::span<const Role> declared) {
   if (declared.empty() || is_in_place(problem)) return {};
-  std::vector<Role> roles = roles_of(problem);
-  std::erase_if(roles,
-                [&](Role role) { return role == output_role(problem.op) || std::ranges::count(declared, role) == 0; });
+  Roles roles = roles_of(problem);
+  erase_if(roles,
+           [&](Role role) { return role == output_role(problem.op) || std::ranges::count(declared, role) == 0; });
   return roles;
 }
 

@@ -8,13 +8,13 @@
 namespace kerncheck {
 
 /// Those of the declared roles that are inputs of the case. A gradient writes a tensor that is constant elsewhere.
-std::vector<Role> constant_inputs(const Case& problem, std::span<const Role> declared);
+Roles constant_inputs(const Case& problem, std::span<const Role> declared);
 
 /// A backend's plan for one case. Constant inputs must hold their values from `prepare` to `release`, so data goes into
 /// the arena through this class, which replaces the plan whenever the data has other values for them.
 class Plan {
  public:
-  Plan(Backend& backend, std::vector<Role> declared) : backend_(backend), declared_(std::move(declared)) {}
+  Plan(Backend& backend, Roles declared) : backend_(backend), declared_(std::move(declared)) {}
 
   /// While one lives, plans are made and large data is loaded on the device, and the arena does not go there.
   class Residence {
@@ -39,7 +39,7 @@ class Plan {
   /// Leaves a plan for the data that run_large_probe is about to load.
   Reply prepare_for_large(const ProbeOrder& order);
 
-  [[nodiscard]] const std::vector<Role>& constants() const { return constants_; }
+  [[nodiscard]] const Roles& constants() const { return constants_; }
   /// The answer to the latest `prepare`, and how long that took.
   [[nodiscard]] const Reply& prepared() const { return prepared_; }
   [[nodiscard]] Seconds time_to_prepare() const { return time_to_prepare_; }
@@ -54,10 +54,10 @@ class Plan {
   Reply ask_backend(passes::Batch* resident);
 
   Backend& backend_;
-  std::vector<Role> declared_;
+  Roles declared_;
   Case problem_;
   std::string algorithm_;
-  std::vector<Role> constants_;
+  Roles constants_;
   /// What the backend's plan was made for: the constants' values, or in a large case what they are drawn from.
   std::variant<std::monostate, Operands, ProbeOrder> made_for_;
   Reply prepared_;

@@ -5,6 +5,7 @@
 #include "ops/geometry.hpp"
 #include "properties/edit/case_edit.hpp"
 #include "properties/large/large_run.hpp"
+#include "properties/run/plan_calls.hpp"
 #include "properties/run/trial_runner.hpp"
 
 // The trial runner's part that runs one plan many times.
@@ -66,12 +67,17 @@ void TrialRunner::reuse_plan(const Trial& trial, Judges& judges, Outcome& outcom
   }
   std::vector<Values> accepted(orders.size());
   outcome.had_plan_reuse = true;
-  for (size_t turn = 0; uses() < trial.uses && !outcome.failure && !outcome.refusal;) {
-    const int64_t use = uses() + 1;
-    // Mostly other data than the last, and in no period that a ring of buffers could share.
-    turn = (turn + (mix_bits(use) % 4 == 0 ? 2 : 1)) % orders.size();
+  const int64_t first_use = uses() + 1;
+  std::vector<size_t> turns;
+  // Mostly other data than the last, and in no period that a ring of buffers could share.
+  for (int64_t use = first_use; use <= trial.uses; ++use)
+    turns.push_back(((turns.empty() ? 0 : turns.back()) + (mix_bits(use) % 4 == 0 ? 2 : 1)) % orders.size());
+  const auto inputs_of = [&](int64_t i) -> const Operands& { return judge_of(judges, orders[turns[i]])->inputs(); };
+  PlanCalls calls(*this, std::ssize(turns), inputs_of, false);
+  for (int64_t use = first_use; use <= trial.uses && !outcome.failure && !outcome.refusal; ++use) {
+    const size_t turn = turns[use - first_use];
     const std::shared_ptr<const Judge> judge = judge_of(judges, orders[turn]);
-    std::optional<Values> got = run_once(judge->inputs(), false, outcome);
+    std::optional<Values> got = calls.next(outcome);
     if (got && *got != accepted[turn]) {
       const Judgement judgement = judge->judge(*got, outcome.algorithm, score_limit);
       if (!judgement.passed()) outcome.failure = explain(*judge, judgement, *got, trial);

@@ -6,6 +6,7 @@
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
 #include "properties/large/large_run.hpp"
+#include "properties/run/plan_calls.hpp"
 #include "properties/run/same_bits.hpp"
 #include "properties/run/trial_runner.hpp"
 
@@ -54,6 +55,8 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
     if (std::optional<ProbeOrder> other = for_same_plan(trial, order)) orders.push_back(std::move(*other));
   }
 
+  const auto inputs_of = [&](int64_t i) -> const Operands& { return judge_of(judges, orders[i])->inputs(); };
+  PlanCalls calls(*this, std::ssize(orders), inputs_of, trial.concurrent);
   std::optional<Values> previous;
   for (size_t i = 0; i < orders.size(); ++i) {
     const Probe probe = orders[i].probe;
@@ -61,7 +64,7 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
     const bool follows_same_probe = i > 0 && orders[i - 1].probe == probe;
     const bool is_repeat = follows_same_probe && orders[i - 1] == orders[i];
     outcome.had_non_finite |= probe == Probe::non_finite;
-    std::optional<Values> got = run_once(judge->inputs(), trial.concurrent, outcome);
+    std::optional<Values> got = calls.next(outcome);
     if (got && !(is_repeat && have_same_bits(*got, *previous))) {
       const bool is_measured = !has_whole_numbers(probe) && !is_value_probe(probe);
       const double worst_so_far = outcome.errors ? outcome.errors->score : 0;
@@ -117,6 +120,8 @@ Failure TrialRunner::explain(const Judge& judge, const Judgement& judgement, con
   const bool was_poisoned = judge.inputs()[output].empty() && !is_in_place(trial.problem);
   const bool shows_poison = std::ranges::any_of(failure.wrong, is_poison);
   if (!was_poisoned || !(shows_poison || (is_integer(dtype) && judgement.is_gross))) return failure;
+  // A later call of the same series has lost the worker.
+  if (!backend_.has_plan()) return failure;
 
   // The poison was either left alone or read. Finite values in its place tell which.
   Operands inputs = judge.inputs();

@@ -204,7 +204,10 @@ bool TrialRunner::is_prepared(const Reply& reply, Outcome& outcome) {
 }
 
 bool TrialRunner::call(bool concurrent, Outcome& outcome, bool resident) {
-  const Reply reply = run_ ? run_() : backend_.run(concurrent ? rival_threads : 0, resident);
+  return went_well(run_ ? run_() : backend_.run(concurrent ? rival_threads : 0, resident), concurrent, outcome);
+}
+
+bool TrialRunner::went_well(const Reply& reply, bool concurrent, Outcome& outcome) {
   stage_ = Stage::run;
   note_stray_access();
   outcome.had_guard_pages = backend_.arena().page_plan_offset().has_value();
@@ -228,9 +231,12 @@ bool TrialRunner::call(bool concurrent, Outcome& outcome, bool resident) {
 
 std::optional<Values> TrialRunner::run_once(const Operands& inputs, bool concurrent, Outcome& outcome) {
   if (!is_prepared(plan_.load(inputs), outcome)) return std::nullopt;
-  // A kernel may have written before it refused.
   if (!call(concurrent, outcome) && !outcome.refusal) return std::nullopt;
-  auto [got, memory_fault] = backend_.arena().collect();
+  return output_of(backend_.arena().collect(), outcome);
+}
+
+std::optional<Values> TrialRunner::output_of(Arena::Collected collected, Outcome& outcome) {
+  auto& [got, memory_fault] = collected;
   if (!memory_fault) return outcome.refusal ? std::nullopt : std::optional(std::move(got));
   if (std::exchange(outcome.refusal, std::nullopt)) memory_fault->message += ", in a call that it then refused";
   outcome.failure =

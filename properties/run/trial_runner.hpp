@@ -147,15 +147,14 @@ class TrialRunner {
   /// One like this, on another backend.
   [[nodiscard]] TrialRunner alike(Backend& backend) const { return {backend, options_}; }
   /// One that treats the backend as if it had declared these inputs constant.
-  [[nodiscard]] TrialRunner with_constants(std::vector<Role> roles) const {
-    return {backend_, options_, std::move(roles)};
-  }
+  [[nodiscard]] TrialRunner with_constants(Roles roles) const { return {backend_, options_, std::move(roles)}; }
 
  private:
-  TrialRunner(Backend& backend, const TrialRunnerOptions& options, std::vector<Role> constant)
+  TrialRunner(Backend& backend, const TrialRunnerOptions& options, Roles constant)
       : backend_(backend), options_(options), plan_(backend, std::move(constant)) {}
 
   class Judges;
+  class PlanCalls;
   enum class Stage { supports, prepare, run };
 
   void remember_accepted(const Trial& trial, const Outcome& outcome);
@@ -191,6 +190,10 @@ class TrialRunner {
   void blame_illegal_address(Failure& failure);
   /// Runs what is in the arena. False, with the outcome's refusal or failure set, unless the call went well.
   bool call(bool concurrent, Outcome& outcome, bool resident = false);
+  /// The same, for the reply to a call that has been made.
+  bool went_well(const Reply& reply, bool concurrent, Outcome& outcome);
+  /// For a call that went well or was refused, as a kernel may have written before it refused.
+  std::optional<Values> output_of(Arena::Collected collected, Outcome& outcome);
   /// Gives the output, or sets the outcome's refusal or failure.
   std::optional<Values> run_once(const Operands& inputs, bool concurrent, Outcome& outcome);
   Failure explain(const Judge& judge, const Judgement& judgement, const Values& got, const Trial& trial);

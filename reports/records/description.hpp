@@ -22,7 +22,7 @@ struct Description {
   /// The bytes after each input that it may read, and must ignore.
   int64_t reads_past_end = 0;
   /// The inputs that hold their values from `prepare` to `release`, so that `prepare` may pack them.
-  std::vector<Role> constant;
+  Roles constant;
   /// Its kernels run in an interpreter, far slower than they would on their device.
   bool is_interpreted = false;
   /// Its library turns to its other algorithms unasked, so that its users run them all.

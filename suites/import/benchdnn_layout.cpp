@@ -38,7 +38,7 @@ Dims order_of_tag(std::string_view tag, size_t rank) {
   if (const size_t x = tag.find('x'); x != std::string_view::npos && !order.empty()) {
     const int64_t first = std::clamp<int64_t>(std::ranges::max(order) + 1, 2, std::ssize(all));
     order.insert(order.begin() + static_cast<int64_t>(x), all.begin() + first, all.end());
-    std::erase_if(order, [&](int64_t axis) { return axis >= std::ssize(all); });
+    erase_if(order, [&](int64_t axis) { return axis >= std::ssize(all); });
   }
   return std::is_permutation(order.begin(), order.end(), all.begin(), all.end()) ? order : Dims{};
 }

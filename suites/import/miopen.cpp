@@ -149,7 +149,7 @@ class MiopenReader {
     const bool has_direction = std::ranges::count(call.words, "-F", &ShellWord::text) != 0;
     if (logs_direction_ && !has_direction) throw InputError("the line is cut short: it ends before -F");
     logs_direction_ = has_direction;
-    const std::vector<ConvAxis>& axes = layer.conv().axes;
+    const ConvAxes& axes = layer.conv().axes;
     if (layer.op == Op::conv_transpose && std::ranges::count(axes, 1, &ConvAxis::stride) != std::ssize(axes))
       may_lack_output_padding_ = true;
   }

@@ -30,3 +30,8 @@ def test_the_schemas_are_installed(prefix: Path) -> None:
 
     assert "accuracy-report.schema.json" in schemas(prefix / "share/kerncheck/schemas")
     assert schemas(prefix / "share/kerncheck/schemas") == schemas(ROOT / "reports/schemas")
+
+
+def test_the_licence_of_each_library_of_headers_is_installed(prefix: Path) -> None:
+    installed = {path.name.removeprefix("LICENSE.") for path in (prefix / "share/doc/kerncheck").glob("LICENSE.*")}
+    assert {"libabsl-dev", "libcli11-dev", "librapidcheck-dev", "nlohmann-json3-dev", "Apache-2.0"} <= installed

@@ -1,6 +1,7 @@
 find_program(KERNCHECK_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-foreach(name call_digest filter_gradient naive_forward narrow_forward packing_matmul shortcuts stray_pointwise)
+foreach(name call_digest filter_gradient naive_forward narrow_forward packing_matmul shortcuts slips_in_use
+             stray_pointwise)
   kerncheck_module(${name} SOURCES plugins/${name}.c USES kerncheck::headers DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 

@@ -27,7 +27,8 @@ WorkerProcess::WorkerProcess(const WorkerCommand& command, int arena_descriptor,
 
 WorkerProcess::~WorkerProcess() { host_in_process.reset(); }
 
-WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds /*limit*/, Seconds /*grace*/) {
+WorkerProcess::Answer WorkerProcess::exchange(std::string request, Seconds /*limit*/, Seconds /*grace*/,
+                                              const Progress& /*progress*/) {
   if (host_in_process) return {CallStatus::ok, host_in_process->answer(request)};
   const std::optional<std::string> line = channel_.receive(std::chrono::seconds(1));
   return line ? Answer{CallStatus::ok, *line} : Answer{CallStatus::crash, "the worker closed its socket"};

@@ -126,7 +126,7 @@ TEST(Generator, ANarrowDomainCostsHardlyAnyDraws) {
 
 TEST(Generator, VariesRarelyWhatABackendCompilesOn) {
   const std::vector keys{Attribute::taps, Attribute::stride, Attribute::channels, Attribute::bias};
-  std::set<std::vector<double>> kernels;
+  std::set<Numbers> kernels;
   std::set<Dims> shapes;
   for (const Slot& slot :
        first_draws(SlotGenerator(0, as_opted_in(parse_domain("op=conv_forward")), {.compiles_on = keys}), 100)) {

@@ -110,6 +110,7 @@ void CallMemory::map_arena(size_t size, std::optional<int64_t> page_plan) {
   if (clock_) clock_->begin_plan();
   if (tensors_ == Tensors::own) return;
   is_paged_ = page_plan && guard_pages() != GuardPages::none;
+  page_plan_ = page_plan.value_or(0);
   if (is_paged_on_host()) {
     if (const int error = kerncheck_pages_open(*page_plan); error != 0)
       throw std::system_error(error, std::generic_category(), "cannot map the tensors");
@@ -260,6 +261,23 @@ bool CallMemory::is_usable() {
   }
 }
 
+std::span<std::byte> CallMemory::mapped_file(int64_t bytes) {
+  if (bytes > std::ssize(file_.bytes())) file_ = Mapping(worker_arena_descriptor, bytes);
+  return file_.bytes();
+}
+
+void CallMemory::run_series(const Series& series, const std::function<bool()>& call) {
+  const int64_t frames_end = std::ranges::max(series.frames) + arena_bytes_;
+  const std::span<std::byte> bytes =
+      mapped_file(std::max({series.file_bytes(), frames_end, page_plan_ + page_plan_bytes}));
+  const auto page_log = [&] {
+    std::array<std::byte, sizeof(PageLog)> log{};
+    if (is_paged_on_host()) std::memcpy(log.data(), &bytes[page_plan_], log.size());
+    return log;
+  };
+  series.make_calls(bytes, [&, before = page_log()] { return call() && page_log() == before; });
+}
+
 void CallMemory::load_inputs(const TimingOrder& order, const std::byte* frame) {
   for (const Extent input : order.inputs) device_->upload(address_of(input), frame + input.begin, input.size());
   if (order.evict_bytes > 0 || order.inputs.empty()) return;
@@ -288,8 +306,7 @@ CallClock& CallMemory::clock() {
 TimedCalls CallMemory::time_calls(const TimingOrder& order, const std::function<bool()>& call) {
   if (is_paged_) throw InputError("a case with a page_plan cannot be timed");
   if (order.reload) before_run();
-  if (order.file_bytes > std::ssize(file_.bytes())) file_ = Mapping(worker_arena_descriptor, order.file_bytes);
-  std::byte* file = file_.bytes().data();
+  std::byte* file = mapped_file(order.file_bytes).data();
   TimedCalls timed;
   // So that the heap stays as the kernel left it.
   timed.seconds.reserve(order.calls.size());

@@ -7,6 +7,7 @@
 #include "backends/worker/host/staging.hpp"
 #include "backends/worker/posix.hpp"
 #include "backends/worker/protocol.hpp"
+#include "backends/worker/series.hpp"
 #include "backends/worker/timing_order.hpp"
 #include "reports/records/description.hpp"
 
@@ -54,6 +55,9 @@ class CallMemory {
   [[nodiscard]] bool is_usable();
   [[nodiscard]] bool has_met_illegal_address() { return device_->has_met_illegal_address(); }
 
+  /// Makes the series' calls. It stops at one that returns false, or that has strayed onto an unmapped page.
+  void run_series(const Series& series, const std::function<bool()>& call);
+
   CallClock& clock();
   /// Makes the order's calls. It stops at one that returns false.
   TimedCalls time_calls(const TimingOrder& order, const std::function<bool()>& call);
@@ -77,6 +81,8 @@ class CallMemory {
   void mirror_pages(int64_t page_plan);
   /// Where the plugin sees these bytes of the arena.
   [[nodiscard]] std::byte* address_of(Extent bytes) const;
+  /// The start of the arena's file, with at least so many bytes.
+  std::span<std::byte> mapped_file(int64_t bytes);
   void load_inputs(const TimingOrder& order, const std::byte* frame);
   void copy_output(Extent output, std::byte* copy);
 
@@ -85,6 +91,7 @@ class CallMemory {
   /// Whether allocations end with their tensors, in place of guards, for a tool that checks every access.
   bool is_exact_;
   bool is_paged_ = false;
+  int64_t page_plan_ = 0;
   TensorEnd unmapped_at_ = TensorEnd::end;
   std::unique_ptr<DeviceMemory> device_;
   /// Once it has been needed.

@@ -99,7 +99,7 @@ PluginCall::PluginCall(const Json& request, CallMemory* memory, Memory kind)
   std::visit([this](const auto& parameters) { point_to(parameters); }, problem.parameters);
 
   const ByRole<const DLTensor**> slots{{&call_.x, &call_.w, &call_.y, &call_.bias}};
-  const std::vector<Role> roles = roles_of(problem);
+  const Roles roles = roles_of(problem);
   std::vector<Extent> extents;
   for (const Role role : roles) {
     const Json& entry = request.at("tensors").at(tensor_name(problem, role));

@@ -117,7 +117,7 @@ std::string PluginHost::answer(const std::string& line) {
       prepare_request_ = line;
       status = prepare(callers_.front(), request, replies);
     } else if (name == "run") {
-      status = run(request, replies);
+      status = find_key(request, "frames") != nullptr ? run_series(request, replies) : run(request, replies);
     } else if (name == "sample") {
       status = sample(request, replies);
     } else if (name == "limits") {
@@ -162,7 +162,9 @@ kerncheck_status PluginHost::describe(Replies& replies) {
     if (const Json* v = find_key(replies.fields, "description")) memory_kind_ = description_from_json(*v).memory;
     callers_.emplace_back(memory_kind_, CallMemory::Tensors::shared);
   }
-  if (status == KERNCHECK_OK) replies.fields["guard_pages"] = name_of(callers_.front().memory.guard_pages());
+  if (status != KERNCHECK_OK) return status;
+  replies.fields["guard_pages"] = name_of(callers_.front().memory.guard_pages());
+  replies.fields["series"] = true;
   return status;
 }
 
@@ -210,6 +212,20 @@ kerncheck_status PluginHost::run(const Json& request, Replies& replies) {
   replies.fields["seconds"] = seconds_since(start);
   if (!caller.memory.after_run(is_resident)) replies.fields["workspace_overrun"] = true;
   replies.fields["copy_seconds"] = caller.memory.copy_seconds();
+  return status;
+}
+
+kerncheck_status PluginHost::run_series(const Json& request, Replies& replies) {
+  CallMemory& memory = callers_.front().memory;
+  kerncheck_status status = KERNCHECK_OK;
+  double seconds = 0;
+  memory.run_series(series_from_json(request, memory.arena_bytes(), arena_file_size()), [&] {
+    replies.fields.clear();
+    status = run(request, replies);
+    seconds += replies.fields.value("seconds", 0.0);
+    return status == KERNCHECK_OK && replies.misuse.empty() && !replies.fields.contains("workspace_overrun");
+  });
+  replies.fields["seconds"] = seconds;
   return status;
 }
 

@@ -33,6 +33,7 @@ class PluginHost {
   kerncheck_status describe(Replies& replies);
   kerncheck_status prepare(Caller& caller, const Json& request, Replies& replies);
   kerncheck_status run(const Json& request, Replies& replies);
+  kerncheck_status run_series(const Json& request, Replies& replies);
   kerncheck_status sample(const Json& request, Replies& replies);
   kerncheck_status run_with_rivals(int64_t count, Replies& replies);
 

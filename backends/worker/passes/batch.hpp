@@ -13,10 +13,7 @@ class Batch {
   void add(const Pass& pass) { passes_.push_back(pass); }
   void use_own_arena(int64_t bytes) { header_.own_arena_bytes = bytes; }
 
-  template <class T>
-  Stretch input(const std::vector<T>& values) {
-    return input_of(std::as_bytes(std::span(values)));
-  }
+  Stretch input(const std::ranges::contiguous_range auto& values) { return input_of(std::as_bytes(std::span(values))); }
   /// The number 1, as an f64.
   Stretch one();
   Stretch output(int64_t bytes);

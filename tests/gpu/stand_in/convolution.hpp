@@ -22,7 +22,7 @@ struct Convolution {
   Op op = Op::conv_forward;
   /// x, w and y, already reached through the machine. The output's data is not used by `products`.
   ByRole<TensorView> tensors;
-  std::vector<ConvAxis> axes;
+  ConvAxes axes;
   int64_t groups = 1;
   Mode mode = Mode::cross_correlation;
   /// Products are rounded to this type once they are summed.

@@ -26,8 +26,8 @@ double scalar_of(const Json& node, const char* key) {
   return dtype_named(node.at("mathPrec")) == DType::f64 ? value : static_cast<float>(value);
 }
 
-std::vector<ConvAxis> axes_of(const Json& node) {
-  std::vector<ConvAxis> axes;
+ConvAxes axes_of(const Json& node) {
+  ConvAxes axes;
   for (size_t i = 0; i < node.at("stride").size(); ++i) {
     axes.push_back({.stride = node.at("stride")[i],
                     .dilation = node.at("dilation")[i],
