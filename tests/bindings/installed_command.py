@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 RELEASED = Path(__file__).resolve().parents[1] / "data/released/programs-1"
+STAND_IN = Path(__file__).parents[2] / "build/gpu/tests/lib/stand-in.so"
+# For a framework whose "device" is host memory.
+PASSES_IN_HOST_MEMORY = [f"--backend-env=LD_PRELOAD={STAND_IN}", "--backend-env=KERNCHECK_STAND_IN_PASSES=host_memory"]
+needs_stand_in = pytest.mark.skipif(not STAND_IN.exists(), reason="the stand-in for a GPU has not been built")
 
 
 @dataclass

@@ -2,12 +2,9 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
-from installed_command import RELEASED, Command, plant_bug, script_backend
-
-STAND_IN = Path(__file__).parents[2] / "build/gpu/tests/lib/stand-in.so"
+from installed_command import PASSES_IN_HOST_MEMORY, RELEASED, Command, needs_stand_in, plant_bug, script_backend
 
 # A 1x1 convolution in two dimensions, which shows any confusion of the axes.
 POINTWISE = """
@@ -260,7 +257,7 @@ def test_constant_inputs_are_on_the_device_before_prepare(command: Command) -> N
     command.check(backend, cases=20).assert_passed(20)
 
 
-@pytest.mark.skipif(not STAND_IN.exists(), reason="the stand-in for a GPU has not been built")
+@needs_stand_in
 def test_a_large_case_stays_on_the_device(command: Command) -> None:
     kernel = """
         describe() = (domain=DOMAIN, memory="cuda", constant=[:w])
@@ -268,9 +265,8 @@ def test_a_large_case_stays_on_the_device(command: Command) -> None:
         run(case, tensors, plan) = (tensors.y .= tensors.x .* plan.w)
     """
     case = {"op": "conv_forward", "x_shape": [128, 1, 128, 128], "w_shape": [1, 1, 1, 1]}
-    settings = [f"--backend-env=LD_PRELOAD={STAND_IN}", "--backend-env=KERNCHECK_STAND_IN_PASSES=host_memory"]
     backend = script_backend("mine.jl", POINTWISE, FAKE_CUDA, kernel)
-    ended = command.run("check", "--backend", backend, "--suite", json.dumps(case), *settings)
+    ended = command.run("check", "--backend", backend, "--suite", json.dumps(case), *PASSES_IN_HOST_MEMORY)
     ended.assert_passed(1)
     statistics = ended.report["statistics"]
     assert 0 < statistics["bytes_to_device"] + statistics["bytes_from_device"] < 0.02 * 8 * 128**3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, TypedDict
 
@@ -51,6 +52,14 @@ class NumpyArrays:
     on_device = False
     is_writable = True
     device_name = ""
+
+    def __init__(self) -> None:
+        # The bytes that `present` and `store` have moved between the host and a GPU, by the key of an answer.
+        self.traffic: Counter[str] = Counter()
+
+    def resident(self) -> NumpyArrays:
+        """The library for a case that the harness fills and checks on the device."""
+        return self
 
     def admit(self, places: Collection[TensorPlace]) -> None:
         """Gets ready for a case with these tensors, or refuses it."""
@@ -106,7 +115,7 @@ class NumpyArrays:
         return np.from_dlpack(result) if only_dlpack else np.asarray(result)
 
     def store(self, view: Any, result: Any) -> None:
-        view[...] = _fitted(view, self.converted(result))
+        view[...] = fitted(view, self.converted(result))
 
 
 class TorchArrays(NumpyArrays):
@@ -115,6 +124,7 @@ class TorchArrays(NumpyArrays):
     def __init__(self, memory: str) -> None:
         import torch
 
+        super().__init__()
         self._torch: Any = torch
         self.on_device = memory == "cuda"
         if self.on_device:
@@ -173,38 +183,7 @@ class TorchArrays(NumpyArrays):
             result = result.astype(np.float32) if re.search("bfloat|float8", str(result.dtype)) else result.copy()
         if not isinstance(result, self._torch.Tensor):
             result = self._torch.from_dlpack(result)
-        view.copy_(_fitted(view, _resolved(result)))
-
-
-class JaxArrays(NumpyArrays):
-    """A JAX array has no strides and cannot be written, so it is a copy, and the backend returns its output."""
-
-    name = "JAX"
-    is_writable = False
-
-    def __init__(self, memory: str) -> None:
-        import jax
-
-        self._jax: Any = jax
-        self._always_x64 = self._jax.config.jax_enable_x64
-        try:
-            self._device = jax.devices("cuda" if memory == "cuda" else "cpu")[0]
-        except RuntimeError as error:
-            raise NotImplementedError(f"JAX finds no device for {memory} memory: {error}") from error
-        if memory == "cuda":
-            self.device_name = self._device.device_kind
-
-    def admit(self, places: Collection[TensorPlace]) -> None:
-        super().admit(places)
-        # Without it JAX narrows 64-bit arrays silently; with it for good, a kernel's default types would change.
-        is_wide = any(place["dtype"] in ("f64", "c128") for place in places)
-        self._jax.config.update("jax_enable_x64", self._always_x64 or is_wide)
-
-    def present(self, view: Any) -> Any:
-        return self._jax.device_put(view.copy(), self._device).block_until_ready()
-
-    def evict(self, size: int) -> None:
-        self._jax.numpy.zeros(size, np.uint8, device=self._device).block_until_ready()
+        view.copy_(fitted(view, _resolved(result)))
 
 
 class CupyArrays(NumpyArrays):
@@ -214,6 +193,7 @@ class CupyArrays(NumpyArrays):
     def __init__(self) -> None:
         import cupy
 
+        super().__init__()
         self._cupy: Any = cupy
         if allocates_exactly():
             cupy.cuda.set_allocator(None)
@@ -258,19 +238,7 @@ class CupyArrays(NumpyArrays):
         return self._cupy.from_dlpack(result) if hasattr(result, "__dlpack__") else self._cupy.asarray(result)
 
     def store(self, view: Any, result: Any) -> None:
-        view[...] = _fitted(view, self._cupy.asarray(self.converted(result)))
-
-
-def array_library(name: str, memory: str) -> NumpyArrays:
-    if name == "torch":
-        return TorchArrays(memory)
-    if name == "jax":
-        return JaxArrays(memory)
-    if name not in ("numpy", "cupy"):
-        raise UsageError(f"arrays must be numpy, torch, jax or cupy, not {name!r}")
-    if (name == "cupy") != (memory == "cuda"):
-        raise UsageError(f"{name} arrays cannot be in {memory} memory")
-    return CupyArrays() if name == "cupy" else NumpyArrays()
+        view[...] = fitted(view, self._cupy.asarray(self.converted(result)))
 
 
 def _is_tensor(result: Any) -> bool:
@@ -282,7 +250,7 @@ def _resolved(tensor: Any) -> Any:
     return tensor.detach().to_dense().resolve_conj().resolve_neg()
 
 
-def _fitted(view: Any, result: Any) -> Any:
+def fitted(view: Any, result: Any) -> Any:
     """Assignment would broadcast a wrong shape, and drop an imaginary part or a fraction, without a word."""
     if tuple(result.shape) != tuple(view.shape):
         raise UsageError(f"it returned shape {list(result.shape)}, but the output has shape {list(view.shape)}")

@@ -53,7 +53,7 @@ class Caller:
         arena: Bytes | GuardPages,
     ) -> None:
         self._backend = backend
-        self._arrays = arrays
+        self._arrays = arrays = arrays.resident() if "passes" in request else arrays
         self._link = link
         self._case = request["case"]
         self._algorithm = request["algorithm"]
@@ -260,7 +260,13 @@ class Caller:
         else:
             host = aligned_zeros(int(size) + 2 * self._guard_bytes)
         block = self._arrays.block_for(host)
-        self._workspace = block if self._arrays.on_device else host
+        if self._arrays.is_writable:
+            self._workspace = block if self._arrays.on_device else host
+        else:
+            # The kernel gets only copies of it, so it is poisoned once, and has no guards to check.
+            host[:] = _POISON
+            if self._arrays.on_device:
+                self._link.upload(block, host)
         place = TensorPlace(
             dtype="u8",
             element="uint8",

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import functools
 import os
-from collections import Counter
 from typing import Any
 
 from kerncheck._worker.arrays import Bytes, NumpyArrays, allocates_exactly
@@ -12,8 +11,8 @@ from kerncheck._worker.arrays import Bytes, NumpyArrays, allocates_exactly
 
 class DeviceLink:
     def __init__(self, arrays: NumpyArrays) -> None:
-        self._arrays = arrays
-        self._traffic: Counter[str] = Counter()
+        self._arrays = arrays.resident()
+        self._traffic = arrays.traffic
 
     def upload(self, block: Any, host: Bytes) -> None:
         self._arrays.upload(block, host)
@@ -25,8 +24,8 @@ class DeviceLink:
 
     def take_traffic(self) -> dict[str, int]:
         """The keys of an answer, for the copies since it was last asked."""
-        traffic, self._traffic = self._traffic, Counter()
-        return {key: traffic[key] for key in ("bytes_to_device", "bytes_from_device") if self._arrays.on_device}
+        keys = ("bytes_to_device", "bytes_from_device") if self._arrays.on_device else ()
+        return {key: self._traffic.pop(key, 0) for key in keys}
 
     def run_passes(self, place: int, arena: Any = None) -> None:
         """The harness sees from the batch itself whether it has been run."""

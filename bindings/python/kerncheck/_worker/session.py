@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from kerncheck._worker.arrays import Bytes, NumpyArrays, array_library
+from kerncheck._worker.arrays import Bytes, CupyArrays, NumpyArrays, TorchArrays
 from kerncheck._worker.backend_file import BackendFile
 from kerncheck._worker.blocking_stopwatch import stopwatch_for_samples
 from kerncheck._worker.caller import Caller, aligned_zeros
@@ -96,7 +96,7 @@ class Session:
             self._describe_triton(description)
         memory = description.setdefault("memory", "cuda" if library == "cupy" else "host")
         if not self._dtypes:
-            self._arrays = array_library(library, memory)
+            self._arrays = _array_library(library, memory)
             self._link = DeviceLink(self._arrays)
             self._dtypes = request["dtypes"]
             # A kernel that gets copies of the tensors never comes near their pages.
@@ -200,6 +200,20 @@ class Session:
         for caller in callers:
             caller.release()
         return {}
+
+
+def _array_library(name: str, memory: str) -> NumpyArrays:
+    if name == "torch":
+        return TorchArrays(memory)
+    if name == "jax":
+        from kerncheck._worker.jax_arrays import JaxArrays
+
+        return JaxArrays(memory)
+    if name not in ("numpy", "cupy"):
+        raise UsageError(f"arrays must be numpy, torch, jax or cupy, not {name!r}")
+    if (name == "cupy") != (memory == "cuda"):
+        raise UsageError(f"{name} arrays cannot be in {memory} memory")
+    return CupyArrays() if name == "cupy" else NumpyArrays()
 
 
 def _compete(rival: Caller, started: threading.Barrier, done: threading.Event) -> None:
