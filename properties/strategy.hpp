@@ -71,7 +71,7 @@ struct DrawStrategy {
   virtual std::optional<WorkloadShape> aim_at_layer(FeatureSet& features, uint64_t turn, Rng& rng) const = 0;
 
   /// The sizes that a claim gives the largest of. A tensor is grown by the first few, so the outermost come first.
-  virtual std::vector<Attribute> main_sizes() const = 0;
+  virtual std::vector<Attribute> main_sizes(Op op) const = 0;
 
   /// Moves plain features towards those that a narrow kernel takes. `varied` is an ordinary draw to borrow from.
   virtual void aim_at_narrow_kernel(FeatureSet& features, const FeatureSet& varied, Rng& rng) const = 0;

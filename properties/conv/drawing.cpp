@@ -162,8 +162,10 @@ struct ConvDrawing : DrawStrategy {
     return layer;
   }
 
-  std::vector<Attribute> main_sizes() const override {
+  std::vector<Attribute> main_sizes(Op conv_op) const override {
     using enum Attribute;
+    // It touches neither x nor w, so their channels and taps prove nothing.
+    if (conv_op == Op::conv_backward_bias) return {batch, filters, size, terms};
     return {batch, filters, channels, size, taps, terms};
   }
 

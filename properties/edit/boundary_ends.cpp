@@ -45,7 +45,7 @@ std::optional<Case> by_growth(const Case& problem, Role role, Attribute size, in
 }  // namespace
 
 std::optional<Case> ending_on_boundary(const Case& problem, Role role, size_t way, int64_t reads_past_end) {
-  const std::vector<Attribute> sizes = strategy_of(problem.op).drawing.main_sizes();
+  const std::vector<Attribute> sizes = strategy_of(problem.op).drawing.main_sizes(problem.op);
   if (way > sizes.size() || std::ranges::count(roles_of(problem), role) == 0 ||
       ends_on_boundary(problem, role, reads_past_end))
     return std::nullopt;

@@ -287,7 +287,9 @@ struct FftDrawing : DrawStrategy {
     return std::nullopt;
   }
 
-  std::vector<Attribute> main_sizes() const override { return {Attribute::batch, Attribute::size, Attribute::length}; }
+  std::vector<Attribute> main_sizes(Op /*op*/) const override {
+    return {Attribute::batch, Attribute::size, Attribute::length};
+  }
 
   void aim_at_narrow_kernel(FeatureSet& features, const FeatureSet& /*varied*/, Rng& rng) const override {
     if (!rng.percent(40)) features.set(fft_factor::lengths, LengthLevel::power_of_two);

@@ -126,7 +126,7 @@ struct MatmulDrawing : DrawStrategy {
     return std::nullopt;
   }
 
-  std::vector<Attribute> main_sizes() const override {
+  std::vector<Attribute> main_sizes(Op /*op*/) const override {
     return {Attribute::m, Attribute::n, Attribute::k, Attribute::batch};
   }
 

@@ -140,7 +140,7 @@ void ClaimTally::add_case(const Case& problem) {
   // Beside an empty axis, a long one proves nothing.
   if (values_of(Attribute::empty, problem)[0] != 0) return;
   if (const auto reach = reach_.find(problem.op); reach != reach_.end()) reach->second.add(problem);
-  std::vector<Attribute> sizes = strategy_of(problem.op).drawing.main_sizes();
+  std::vector<Attribute> sizes = strategy_of(problem.op).drawing.main_sizes(problem.op);
   sizes.insert(sizes.end(), {Attribute::elements, Attribute::rank});
   for (const Attribute attribute : sizes) {
     for (const double value : values_of(attribute, problem)) {

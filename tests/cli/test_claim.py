@@ -59,6 +59,13 @@ def test_every_output_states_the_claim():
             assert words in text
 
 
+def test_the_sizes_of_tensors_that_an_op_does_not_touch_are_not_claimed():
+    forward = {"op": "conv_forward", "x_shape": [1, 2, 9], "w_shape": [3, 2, 2]}
+    bias_gradient = {"op": "conv_backward_bias", "x_shape": [1, 500, 9], "w_shape": [4, 500, 7]}
+    largest = check(*REFERENCE, "--suite", write_suite([forward, bias_gradient]))["claim"]["largest"]
+    assert (largest["channels"], largest["taps"], largest["filters"]) == (2, 2, 4)
+
+
 @pytest.mark.parametrize(
     ("options", "value"),
     [
