@@ -28,6 +28,7 @@ constexpr std::array<OmissionRow, names_of(Omission{}).size()> omission_rows{{
     {"case", "outside the backend's declared domain"},
     {"case", "that the backend refused", Request::list},
     {"case", "too large for --max-memory", Request::list},
+    {"case", "that the domain makes slow, each of which gave way to a quicker one"},
     {"case", "on which the worker could not run concurrent callers", Request::budget},
     {"case", "that would only repeat a hang or a crash", Request::list},
     {"case", "for which no draw was accepted", Request::count},

@@ -168,6 +168,7 @@ void fit_shape_to_region(Chooser& choose, Fft& fft) {
   }
   if (batch_axes.empty()) return;
   for (const int64_t axis : batch_axes) fft.shape[axis] = choose.integer(Attribute::size, fft.shape[axis], 1, axis);
+  if (elements_but_for_empty_axes(fft.shape) > most_drawn_elements) return;
   if (choose.named(Attribute::empty, choose.features.level<Emptiness>(Factor::empty) == Emptiness::batch))
     fft.shape[choose.one_of(batch_axes)] = 0;
   const int64_t batch = element_count(fft.shape) / transform_size(fft);

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "ops/geometry.hpp"
+
 namespace kerncheck {
 
 std::optional<double> Chooser::kept_value(Attribute attribute, size_t position) const {
@@ -104,6 +106,18 @@ void trim_sizes(std::span<const WishedSize> sizes, int64_t usual, int64_t spare,
   };
   trim_to(std::min<double>(most, std::max<double>(usual, product(true) * static_cast<double>(spare))), true);
   trim_to(static_cast<double>(most), false);
+}
+
+double elements_but_for_empty_axes(const Dims& shape) {
+  double count = 1;
+  for (const int64_t extent : shape) count *= static_cast<double>(std::max<int64_t>(1, extent));
+  return count;
+}
+
+double most_elements_but_for_empty_axes(const Case& problem) {
+  double most = 1;
+  for (const Role role : roles_of(problem)) most = std::max(most, elements_but_for_empty_axes(shape_of(problem, role)));
+  return most;
 }
 
 }  // namespace kerncheck

@@ -138,17 +138,22 @@ void draw_offsets(Chooser& choose, Case& problem) {
   set_offset(problem, wider, problem.storage[wider].offset);
 }
 
+std::optional<Case> draw_within_memory(Chooser& choose) {
+  Case problem = strategy_of(choose.request.op).drawing.draw(choose);
+  if (most_elements_but_for_empty_axes(problem) > most_drawn_elements) return std::nullopt;
+  return problem;
+}
+
 /// Padding, strides and dilation can blow a case up. Its numbers are drawn again under a rising limit, so that its
 /// features stay, and those that need room get it.
-Case draw_affordable(Chooser& choose) {
-  const DrawStrategy& drawing = strategy_of(choose.request.op).drawing;
-  if (choose.request.keeps_sizes) return drawing.draw(choose);
+std::optional<Case> draw_affordable(Chooser& choose) {
+  if (choose.request.keeps_sizes) return draw_within_memory(choose);
   double limit = choose.percent(2) ? 20'000 : 600;
   if (choose.request.workload != nullptr) limit = 5'000;
-  Case cheapest = drawing.draw(choose);
-  for (double cost = judging_cost(cheapest); cost > limit; limit *= 1.5) {
-    Case other = drawing.draw(choose);
-    const double other_cost = judging_cost(other);
+  std::optional<Case> cheapest = draw_within_memory(choose);
+  for (double cost = cheapest ? judging_cost(*cheapest) : 0; cost > limit; limit *= 1.5) {
+    std::optional<Case> other = draw_within_memory(choose);
+    const double other_cost = other ? judging_cost(*other) : cost;
     if (other_cost >= cost) continue;
     cheapest = std::move(other);
     cost = other_cost;
@@ -172,25 +177,20 @@ void draw_dtypes(Chooser& choose, Case& problem, DTypes (*wished)(Chooser&), boo
   assign_dtypes(problem, choices.empty() ? wish : choose.one_of(choices));
 }
 
-Case draw_case(const DrawRequest& request, const rc::Random& random) {
-  Chooser choose(random, request);
-  Case problem = draw_affordable(choose);
-  draw_all_strides(choose, problem);
-  draw_offsets(choose, problem);
-  return problem;
-}
-
 std::optional<Case> draw_case_in(const Lane& lane, DrawRequest request, Rng& rng) {
   const Domain& domain = lane.domain;
   request.op = lane.op;
   request.extension = lane.extension;
   request.epilogue = domain.epilogue ? &*domain.epilogue : nullptr;
   request.region = &domain.regions[rng.between(0, std::ssize(domain.regions) - 1)];
-  Case problem = draw_case(request, rc::Random(rc::Random::Key{rng.seed(), rng.seed(), 0, 0}));
+  Chooser choose(rc::Random(rc::Random::Key{rng.seed(), rng.seed(), 0, 0}), request);
+  std::optional<Case> problem = draw_affordable(choose);
+  if (!problem) return std::nullopt;
+  draw_all_strides(choose, *problem);
+  draw_offsets(choose, *problem);
   // A domain can ask for an extension together with what rules it out.
-  return domain.contains(problem) && (lane.extension == Extension::none || is_valid(problem))
-             ? std::optional(std::move(problem))
-             : std::nullopt;
+  if (!domain.contains(*problem) || (lane.extension != Extension::none && !is_valid(*problem))) return std::nullopt;
+  return problem;
 }
 
 }  // namespace kerncheck

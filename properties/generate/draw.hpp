@@ -4,10 +4,8 @@
 
 namespace kerncheck {
 
-/// A valid case, by construction, that follows the request as far as its region lets it. Constraints that no one choice
-/// can meet, such as on `elements`, are left for the caller to check.
-Case draw_case(const DrawRequest& request, const rc::Random& random);
-/// The same in one of the lane's regions. Nothing if it falls outside.
+/// A valid case that follows the request as far as one of the lane's regions lets it. Nothing if it falls outside, as
+/// it may where no one choice can meet a constraint, such as one on `elements`.
 std::optional<Case> draw_case_in(const Lane& lane, DrawRequest request, Rng& rng);
 
 /// The first factor, the second, and the output. Without a second factor, f32 stands in its place.

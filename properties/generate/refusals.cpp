@@ -21,12 +21,12 @@ class RefusalSearch {
   /// Nothing if the op is always refused.
   std::optional<FeatureSpace> learn() {
     find_some_accepted();
-    if (accepted_.empty()) return std::nullopt;
+    if (accepted_.empty()) return refusals_ > 0 ? std::nullopt : std::optional(space_);
     FeatureSpace learned = space_;
     for (size_t i = 0; i < factor_count; ++i) {
       const auto factor = static_cast<Factor>(i);
       for (int level = 0; level < space_.level_count(factor); ++level) {
-        if (!is_ever_accepted(factor, level)) learned.exclude(factor, level);
+        if (is_always_refused(factor, level)) learned.exclude(factor, level);
       }
     }
     return learned;
@@ -37,6 +37,7 @@ class RefusalSearch {
     const std::optional<Case> problem = generator_.draw_sample(op_, features, samples_++);
     const bool is_accepted = problem && accepts_(*problem);
     if (is_accepted) accepted_.push_back(features);
+    if (problem && !is_accepted) ++refusals_;
     return is_accepted;
   }
 
@@ -61,17 +62,18 @@ class RefusalSearch {
       attempt(i % 8 == 0 ? space_.draw(rng_) : plain_features());
   }
 
-  /// Tries the level in feature sets that were accepted without it.
-  bool is_ever_accepted(Factor factor, int level) {
+  /// Tries the level in feature sets that were accepted without it. A level that no sample had was never refused.
+  bool is_always_refused(Factor factor, int level) {
     if (std::ranges::any_of(accepted_, [&](const FeatureSet& features) { return features.level(factor) == level; }))
-      return true;
+      return false;
     constexpr int tries = 8;
+    const int64_t refusals_before = refusals_;
     for (int i = 0; i < tries; ++i) {
       FeatureSet features = rng_.one_of(accepted_);
       features.set(factor, level);
-      if (attempt(features)) return true;
+      if (attempt(features)) return false;
     }
-    return false;
+    return refusals_ > refusals_before;
   }
 
   const SlotGenerator& generator_;
@@ -80,6 +82,7 @@ class RefusalSearch {
   FeatureSpace space_;
   Rng rng_;
   uint64_t samples_ = 0;
+  int64_t refusals_ = 0;
   std::vector<FeatureSet> accepted_;
 };
 

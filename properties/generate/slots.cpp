@@ -1,9 +1,12 @@
 #include "properties/generate/slots.hpp"
 
 #include <algorithm>
+
+#include "ops/validate.hpp"
 #include "properties/generate/block_edges.hpp"
 #include "properties/generate/boundary_cases.hpp"
 #include "properties/generate/draw.hpp"
+#include "properties/generate/size_floors.hpp"
 #include "properties/generate/twin.hpp"
 #include "properties/generate/vast_strides.hpp"
 #include "properties/large/large_run.hpp"
@@ -21,6 +24,8 @@ constexpr int64_t attempts_with_sizes = 6;
 constexpr int64_t attempts_with_edges = 12;
 constexpr int64_t attempts_with_leader = 40;
 constexpr int64_t attempts_with_op = 100;
+/// After so many, the domain may have no small case, and every other attempt has real sizes.
+constexpr int64_t attempts_with_small_sizes = 500;
 
 /// How much dearer than a sized case may be the one that replaces it.
 constexpr double most_growth_of_replacement = 2;
@@ -36,6 +41,8 @@ constexpr double share_of_extensions = 0.8;
 
 /// Cases of one op in a row that share a compiled kernel.
 constexpr int64_t cases_per_kernel = 50;
+
+bool wants_real_sizes(int64_t attempt) { return attempt >= attempts_with_small_sizes && attempt % 2 == 1; }
 
 }  // namespace
 
@@ -62,10 +69,12 @@ void SlotGenerator::add_lanes(Op op) {
     std::optional<Lane> lane = lane_in(domain_, op, extension);
     if (!lane) continue;
     Rng of_features = rng_for(Stream::sample, *lane, 0, 0);
-    constexpr uint64_t patience = 3000;
-    for (uint64_t tries = 0; tries < patience; ++tries) {
+    constexpr int64_t patience = 3000;
+    for (int64_t tries = 0; tries < patience; ++tries) {
       Rng rng = rng_for(Stream::sample, *lane, 1, tries);
-      if (!draw_inside(*lane, {.features = space.draw(of_features)}, rng)) continue;
+      const bool has_case = draw_inside(*lane, {.features = space.draw(of_features)}, rng) ||
+                            (wants_real_sizes(tries) && draw_at_real_sizes(*lane, space, rng));
+      if (!has_case) continue;
       lanes_.push_back(std::move(*lane));
       break;
     }
@@ -144,13 +153,17 @@ std::optional<Case> SlotGenerator::draw_inside(const Lane& lane, const DrawReque
 
 std::optional<Case> SlotGenerator::draw_sample(Op op, const FeatureSet& features, uint64_t key) const {
   Rng rng = rng_for(Stream::sample, first_lane(op), 1, key);
-  return draw_inside(first_lane(op), {.features = features}, rng);
+  // Learning takes hundreds of samples, and runs each.
+  const double most_seconds = most_seconds_for_sized_case(op) / 10;
+  const std::optional<Case> problem = draw_inside(first_lane(op), {.features = features}, rng);
+  return problem && seconds_to_judge(*problem) <= most_seconds ? problem : std::nullopt;
 }
 
 std::optional<Case> SlotGenerator::leader_of(const OpPlan& plan, int64_t block) const {
   Rng rng = rng_for(Stream::leader, plan.lane(), block, 0);
+  const auto draw_any = [&] { return draw_inside(plan.lane(), {.features = plan.space().draw(rng)}, rng); };
   for (int64_t attempt = 0; attempt < attempts_with_leader; ++attempt) {
-    if (auto leader = draw_inside(plan.lane(), {.features = plan.space().draw(rng)}, rng)) return leader;
+    if (const std::optional<Case> leader = draw_any()) return unless_slow(*leader, draw_any, rng);
   }
   return std::nullopt;
 }
@@ -190,6 +203,10 @@ std::optional<Case> SlotGenerator::draw_sized(const OpPlan& plan, const SizedCas
 
 std::optional<Case> SlotGenerator::draw_small(const OpPlan& plan, const FeatureSet& features, int64_t turn,
                                               int64_t attempt, Rng& rng, Slot& slot) const {
+  if (wants_real_sizes(attempt)) {
+    slot.follows_workload = true;
+    return draw_at_real_sizes(plan.lane(), plan.space(), rng);
+  }
   const Op op = plan.lane().op;
   DrawRequest request{.op = op, .features = features};
   std::optional<Case> leader;
@@ -227,22 +244,32 @@ std::optional<Slot> SlotGenerator::draw(int64_t slot, int64_t attempt) const {
 
   Slot drawn;
   std::optional<Case> problem;
+  const auto replace_if_slow = [&](const std::function<std::optional<Case>()>& draw_other) {
+    if (!problem) return;
+    std::optional<Case> chosen = unless_slow(*problem, draw_other, rng);
+    drawn.replaces_slow_case = chosen != problem;
+    problem = std::move(chosen);
+  };
   if (cell.sized && attempt < attempts_with_sizes) {
     problem = draw_sized(*plan, *cell.sized, attempt, rng);
     drawn.follows_workload = true;
   } else if (plan == nullptr || (has_learned && attempt == 0 && slot % exploring_period == 0)) {
     const Lane& any = lanes_[rng.between(0, std::ssize(lanes_) - 1)];
-    problem = draw_inside(any, {.features = FeatureSpace(any.op).draw(rng)}, rng);
+    const auto draw_any = [&] { return draw_inside(any, {.features = FeatureSpace(any.op).draw(rng)}, rng); };
+    problem = draw_any();
+    replace_if_slow(draw_any);
   } else {
     const OpPlan& small = attempt < attempts_with_op ? *plan : plans_[rng.between(0, std::ssize(plans_) - 1)];
     problem = draw_small(small, attempt == 0 ? cell.features : small.space().draw(rng), turn, attempt, rng, drawn);
+    replace_if_slow([&] { return draw_small(small, small.space().draw(rng), turn, attempt, rng, drawn); });
     // In place of real sizes, which an interpreter cannot afford.
     if (problem && is_interpreted_ && turn % 2 == 1 && attempt < attempts_with_edges) {
       if (auto edged = at_block_edges(*problem, small.lane().domain, turn / 2, attempt, rng))
         problem = std::move(edged);
     }
   }
-  if (!problem) return std::nullopt;
+  // A tensor that the op does not touch may have grown past the limits.
+  if (!problem || !is_valid(*problem)) return std::nullopt;
 
   drawn.trial.problem = std::move(*problem);
   drawn.trial.data_seed = rng.seed();

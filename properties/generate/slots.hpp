@@ -25,6 +25,8 @@ struct Slot {
   std::optional<Trial> twin;
   /// Whether it has the window, or the sizes too, of a real workload.
   bool follows_workload = false;
+  /// Whether the case that was drawn first gave way to it, as the domain makes that one slow.
+  bool replaces_slow_case = false;
 };
 
 /// Gives what a run tries in each of its slots, as a pure function of the seed and of what it was told.
@@ -47,7 +49,8 @@ class SlotGenerator {
   /// The extreme that the plan has in this slot, if the domain makes it too slow. The slot's draws stand in for it.
   [[nodiscard]] std::optional<Case> slow_extreme(int64_t slot) const;
 
-  /// A case with these features, for learning what a backend refuses. `key` tells such draws apart.
+  /// A case with these features, for learning what a backend refuses. `key` tells such draws apart. Nothing if it
+  /// fell outside the domain or is slow.
   [[nodiscard]] std::optional<Case> draw_sample(Op op, const FeatureSet& features, uint64_t key) const;
   [[nodiscard]] Rng sample_rng(Op op) const;
 

@@ -13,7 +13,7 @@ namespace {
 /// Small enough for the first-level cache.
 constexpr int64_t row_block = 1024;
 
-struct Loop {
+struct AxisLoop {
   int64_t extent = 1;
   /// In parts of an element.
   int64_t step = 0;
@@ -40,12 +40,12 @@ struct LoopNest {
     if (loops.empty()) loops.emplace_back();
   }
 
-  void add(const Loop& loop) {
+  void add(const AxisLoop& loop) {
     if (loop.extent == 1) {
       if (loop.weights != nullptr) factor *= loop.weights[0];
       return;
     }
-    Loop* outer = loops.empty() ? nullptr : &loops.back();
+    AxisLoop* outer = loops.empty() ? nullptr : &loops.back();
     if (outer != nullptr && outer->weights == nullptr && loop.weights == nullptr &&
         outer->step == loop.step * loop.extent) {
       *outer = {outer->extent * loop.extent, loop.step, nullptr, loop.sum_step};
@@ -56,14 +56,14 @@ struct LoopNest {
 
   Dims sum_shape;
   Dims sum_strides;
-  std::vector<Loop> loops;
+  std::vector<AxisLoop> loops;
   double factor = 1;
 };
 
 /// One thread's pass over some of one part, real or imaginary.
 struct Pass {
   void run(size_t depth, const std::byte* first, double* sums, double factor) {
-    const Loop& loop = loops[depth];
+    const AxisLoop& loop = loops[depth];
     if (depth + 1 < loops.size()) {
       for (int64_t i = 0; i < loop.extent; ++i) {
         run(depth + 1, first + i * loop.step * part_size, sums + i * loop.sum_step,
@@ -83,7 +83,7 @@ struct Pass {
     }
   }
 
-  std::vector<Loop> loops;
+  std::vector<AxisLoop> loops;
   DType part;
   int64_t part_size;
   std::optional<Snap> snap;
@@ -101,8 +101,8 @@ Contraction contract(const TensorView& tensor, const std::vector<AxisWeights>& w
   const int64_t sum_count = element_count(nest.sum_shape);
   std::vector<double> sums(parts * sum_count);
   // The threads share out the outermost kept axis. That also keeps each one's sums in its cache.
-  const auto shared = std::ranges::find(nest.loops, nullptr, &Loop::weights);
-  const Loop outer = shared != nest.loops.end() ? *shared : Loop{};
+  const auto shared = std::ranges::find(nest.loops, nullptr, &AxisLoop::weights);
+  const AxisLoop outer = shared != nest.loops.end() ? *shared : AxisLoop{};
   std::atomic<int64_t> strays = 0;
   const int64_t least_share = outer.step <= parts ? row_block : 1;
   const int64_t shares = (outer.extent + least_share - 1) / least_share;

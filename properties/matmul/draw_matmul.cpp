@@ -34,6 +34,7 @@ class MatmulGenerator {
     Matmul& matmul = problem_.matmul();
     matmul.x_shape.insert(matmul.x_shape.end(), {sizes.m, sizes.k});
     matmul.w_shape.insert(matmul.w_shape.end(), {sizes.k, sizes.n});
+    if (most_elements_but_for_empty_axes(problem_) > most_drawn_elements) return;
     draw_epilogue(choose_, problem_);
     if (choose_.requires_that(Attribute::contiguous, true)) return;
     draw_order(Role::x, Attribute::x_order, matmul_factor::x_order);
@@ -121,6 +122,7 @@ class MatmulGenerator {
     fit(sizes.n, Attribute::n, first + 2);
     for (size_t axis = 0; axis < first; ++axis)
       sizes.batch[axis] = choose_.integer(Attribute::size, sizes.batch[axis], 1, axis);
+    if (elements_but_for_empty_axes(sizes.batch) > most_drawn_elements) return;
     if (const int64_t count = element_count(sizes.batch);
         first > 0 && !choose_.permits(Attribute::batch, static_cast<double>(count))) {
       std::ranges::fill(sizes.batch, 1);

@@ -146,6 +146,7 @@ int64_t draw_zero_point(Chooser& choose, Attribute attribute, DType dtype, int64
 
 /// Either one at which inputs of the whole range fill the output's, or one so coarse that many sums land on ties.
 double draw_scale(Chooser& choose, const Case& problem) {
+  if (most_elements_but_for_empty_axes(problem) > most_drawn_elements) return 1;
   const auto terms = static_cast<int64_t>(operation_count(problem) / std::max(1.0, elements_in(problem, Role::y)));
   if (choose.percent(40)) {
     double scale = choose.one_of({0.5, 0.5, 0.25, 0.125, 0.0625, 0.75, 0.375, 1.0, 1.5, 2.0, 0.1, 0.3});

@@ -84,6 +84,7 @@ void ClaimTally::measure_reach(const std::map<Op, std::vector<ClassMask>>& real_
 void ClaimTally::add(const SlotRun& slot) {
   add_stalls(slot.stalls);
   if (slot.slow_extreme) claim_.slow_extremes.insert(suite_line(*slot.slow_extreme));
+  if (slot.replaces_slow_case) leave_out(Omission::too_slow);
   for (const Refusal& refusal : slot.refusals) leave_out(refusal.omission);
   if (claim_.beyond_own_cases) claim_.beyond_own_cases->not_judged += std::ssize(slot.refusals);
   if (slot.runs.empty()) return leave_out(Omission::none_accepted);

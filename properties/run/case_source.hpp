@@ -40,6 +40,8 @@ struct SlotRun {
   std::vector<std::string> caveats;
   /// The case that the plan had here, if it was too slow to run.
   std::optional<Case> slow_extreme;
+  /// As in Slot.
+  bool replaces_slow_case = false;
 };
 
 struct SlotFailure {

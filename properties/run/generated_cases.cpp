@@ -50,6 +50,7 @@ std::optional<Trial> GeneratedCases::fill(SlotRun& result, Backend& backend, con
                            : attempt(run.trial);
     if (!run.was_refused()) {
       result.runs.push_back(std::move(run));
+      result.replaces_slow_case = drawn->replaces_slow_case;
       return std::move(drawn->twin);
     }
     const Outcome& outcome = run.outcomes.front();

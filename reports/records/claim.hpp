@@ -18,6 +18,7 @@ enum class Omission {
   outside_domain,
   refused,
   too_large,
+  too_slow,
   no_concurrency,
   would_lose_worker,
   none_accepted,
@@ -28,7 +29,7 @@ enum class Omission {
   no_vast_strides
 };
 constexpr auto names_of(Omission /*tag*/) {
-  return name_list("not_chosen", "not_reached", "outside_domain", "refused", "too_large", "no_concurrency",
+  return name_list("not_chosen", "not_reached", "outside_domain", "refused", "too_large", "too_slow", "no_concurrency",
                    "would_lose_worker", "none_accepted", "twin_refused", "large", "sampled", "no_guard_pages",
                    "no_vast_strides");
 }

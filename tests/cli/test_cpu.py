@@ -121,6 +121,18 @@ def test_the_comparison_gives_no_mean_of_only_some_cases():
     assert (status, line[2:6]) == (1, ["INCOMPLETE:", "1", "of", "2"])
 
 
+@pytest.mark.parametrize("where", ["op=fft_c2c|fft_r2c, length=1024", "op=conv_forward, image>=12544", "points>=65536, op=fft_c2c"])
+def test_a_domain_of_large_sizes_is_judged(where):
+    report = check(*CPU, "--where", where, "--cases", 40)
+    assert report["summary"]["passed"] + report["summary"]["known"] >= 40
+    assert "too_large" not in report["claim"]["left_out"]
+
+
+def test_the_claim_counts_the_slow_cases_that_gave_way():
+    report = check(*CPU, "--where", "op=fft_c2c, length=1024, axis_count=1|3", "--cases", 40)
+    assert report["claim"]["left_out"]["too_slow"] > 0
+
+
 def test_the_claim_has_the_extremes_that_the_domain_makes_too_slow_as_a_suite():
     done = kerncheck("check", *CPU, "--op", "matmul", "--where", "plain, m%128=0, n%128=0, k%64=0")
     extremes = [json.loads(line) for line in read_report("kerncheck-out/report.json")["claim"]["slow_extremes"]]
