@@ -121,7 +121,9 @@ def test_the_comparison_gives_no_mean_of_only_some_cases():
     assert (status, line[2:6]) == (1, ["INCOMPLETE:", "1", "of", "2"])
 
 
-@pytest.mark.parametrize("where", ["op=fft_c2c|fft_r2c, length=1024", "op=conv_forward, image>=12544", "points>=65536, op=fft_c2c"])
+@pytest.mark.parametrize(
+    "where", ["op=fft_c2c|fft_r2c, length=1024", "op=conv_forward, image>=12544", "points>=65536, op=fft_c2c"]
+)
 def test_a_domain_of_large_sizes_is_judged(where):
     report = check(*CPU, "--where", where, "--cases", 40)
     assert report["summary"]["passed"] + report["summary"]["known"] >= 40

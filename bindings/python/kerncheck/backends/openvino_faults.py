@@ -1,6 +1,5 @@
 """The faults of OpenVINO that examples/framework_bugs/openvino_bugs.py shows."""
 
-import re
 from pathlib import Path
 
 from kerncheck.backends.framework import ANY_MESSAGE, Bug
@@ -56,15 +55,54 @@ BUGS = [
         _RELEASES,
         message=ANY_MESSAGE,
     ),
+    Bug(
+        "conv_forward",
+        "error",
+        "quantization!=none, taps = 1, stride > 1, padding > 0",
+        "a quantized convolution of one tap with a stride and padding is compiled to an output of another shape",
+        _RELEASES,
+        message="infers an output of shape",
+    ),
 ]
-if not re.search(r"\bavx(512)?_vnni\b", Path("/proc/cpuinfo").read_text()):
-    BUGS.append(
-        Bug(
-            "conv_forward conv_transpose matmul",
-            "wrong_result precision",
-            "quantization!=none, terms > 1",
-            "on a processor without VNNI, each pair of int8 products saturates to 16 bits",
-            _RELEASES,
-            message=ANY_MESSAGE,
-        )
+_WITH_AVX512 = [
+    Bug(
+        "conv_forward",
+        "wrong_result",
+        "rank = 3, channels = 1, stride > 1, taps > 1, output_size <= 1",
+        "with AVX-512, a strided 3-D convolution of one channel is wrong if its output is one wide",
+        _RELEASES,
+        message=ANY_MESSAGE,
+    ),
+    Bug(
+        "matmul",
+        "wrong_result precision",
+        "quantization=per_channel, w_rank > 2, batch > 1",
+        "with AVX-512, an int8 matmul with a batch of weights has its scales right only for the first of them",
+        _RELEASES,
+        message=ANY_MESSAGE,
+    ),
+]
+_WITH_VNNI = [
+    Bug(
+        "conv_transpose",
+        "wrong_result precision",
+        f"quantization!=none, terms > 1, {geometry}",
+        "where it falls back on a GEMM, each pair of int8 products saturates to 16 bits despite VNNI",
+        _RELEASES,
+        message=ANY_MESSAGE,
     )
+    for geometry in ("stride = 1, padding > 0", "stride > 1, dilation > 1")
+]
+_WITHOUT_VNNI = [
+    Bug(
+        "conv_forward conv_transpose matmul",
+        "wrong_result precision",
+        "quantization!=none, terms > 1",
+        "on a processor without VNNI, each pair of int8 products saturates to 16 bits",
+        _RELEASES,
+        message=ANY_MESSAGE,
+    )
+]
+_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+BUGS += _WITH_AVX512 if "avx512f" in _FLAGS else []
+BUGS += _WITH_VNNI if _FLAGS & {"avx_vnni", "avx512_vnni"} else _WITHOUT_VNNI
