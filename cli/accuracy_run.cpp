@@ -32,7 +32,7 @@ void record_usage(AccuracyReport& report) {
   report.worker_cpu_seconds = cpu_seconds(usage);
   getrusage(RUSAGE_SELF, &usage);
   report.harness_cpu_seconds = cpu_seconds(usage);
-  report.harness_peak_bytes = 1024 * usage.ru_maxrss;
+  report.harness_peak_bytes = peak_resident_bytes();
 }
 
 /// Someone else's kernel may not expect to be loaded twice, and a device is not for sharing.

@@ -64,4 +64,13 @@ double usable_memory(const std::filesystem::path& root) {
   return bytes;
 }
 
+int64_t peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  int64_t kibibytes = 0;
+  status >> kibibytes;
+  return 1024 * kibibytes;
+}
+
 }  // namespace kerncheck

@@ -10,5 +10,8 @@ namespace kerncheck {
 int64_t usable_cores(const std::filesystem::path& root = "/");
 /// In bytes: the machine's memory, or less under a cgroup's limit.
 double usable_memory(const std::filesystem::path& root = "/");
+/// The most that this process has had in memory, in bytes. getrusage would give the peak of the program that started
+/// it, if that was higher.
+int64_t peak_resident_bytes();
 
 }  // namespace kerncheck

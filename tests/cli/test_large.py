@@ -52,6 +52,12 @@ def test_each_built_in_suite_loads_and_is_skipped_without_the_memory(path):
     assert report["summary"]["harness_peak_bytes"] < 100e6
 
 
+def test_the_peak_memory_is_not_that_of_the_program_that_started_the_run():
+    ballast = b"x" * 300_000_000
+    report = check("--backend", "reference", "--cases", 1)
+    assert 1e6 < report["summary"]["harness_peak_bytes"] < len(ballast) / 2
+
+
 def test_the_sums_of_a_projection_add_no_error_of_their_own_to_f64():
     thin = [{"op": op, "shape": [140_000, 2], "dtype": "c128"} for op in ("fft_c2c", "fft_r2c", "fft_c2r")]
     report = check("--backend", "reference", "--suite", write_suite(thin))
