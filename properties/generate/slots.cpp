@@ -42,8 +42,6 @@ constexpr double share_of_extensions = 0.8;
 /// Cases of one op in a row that share a compiled kernel.
 constexpr int64_t cases_per_kernel = 50;
 
-bool wants_real_sizes(int64_t attempt) { return attempt >= attempts_with_small_sizes && attempt % 2 == 1; }
-
 }  // namespace
 
 SlotGenerator::SlotGenerator(uint64_t seed, Domain domain, const Description& description, int64_t least_slots)
@@ -87,6 +85,10 @@ void SlotGenerator::add_lanes(Op op) {
 
 Rng SlotGenerator::rng_for(Stream stream, const Lane& lane, uint64_t first, uint64_t second) const {
   return Rng(rc::Random(rc::Random::Key{seed_, lane.key() << 8U | static_cast<uint64_t>(stream), first, second}));
+}
+
+bool SlotGenerator::wants_real_sizes(int64_t attempt) const {
+  return attempt >= attempts_with_small_sizes && attempt % 2 == 1 && !is_interpreted_;
 }
 
 const Lane& SlotGenerator::first_lane(Op op) const { return *std::ranges::find(lanes_, op, &Lane::op); }

@@ -65,6 +65,7 @@ class SlotGenerator {
   void add_lanes(Op op);
   void make_plans();
   [[nodiscard]] const Lane& first_lane(Op op) const;
+  [[nodiscard]] bool wants_real_sizes(int64_t attempt) const;
 
   [[nodiscard]] std::optional<Case> draw_inside(const Lane& lane, const DrawRequest& request, Rng& rng) const;
   [[nodiscard]] std::optional<Case> draw_sized(const OpPlan& plan, const SizedCase& sized, int64_t attempt,

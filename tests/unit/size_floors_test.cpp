@@ -63,6 +63,12 @@ TEST(SizeFloors, SlowKindsOfCaseStillRunButLessOften) {
   EXPECT_LT(ranks.count(3), ranks.count(1) / 10);
 }
 
+TEST(SizeFloors, AnInterpreterGetsNoRealSizes) {
+  Description interpreted;
+  interpreted.is_interpreted = true;
+  EXPECT_TRUE(SlotGenerator(1, parse_domain("op=fft_c2c, points>=65536"), interpreted, 0).ops().empty());
+}
+
 TEST(SizeFloors, NothingIsLearntFromSamplesThatWereNeverOffered) {
   SlotGenerator generator(1, parse_domain("op=fft_c2c, points>=65536"), {}, 0);
   const auto real_classes = generator.real_classes();
