@@ -130,8 +130,9 @@ def test_a_domain_of_large_sizes_is_judged(where):
     assert "too_large" not in report["claim"]["left_out"]
 
 
-def test_the_claim_counts_the_slow_cases_that_gave_way():
-    report = check(*CPU, "--where", "op=fft_c2c, length=1024, axis_count=1|3", "--cases", 40)
+def test_slow_cases_that_gave_way_are_counted_and_do_not_pass_for_judged():
+    report = check(*CPU, "--where", "op=fft_c2c, length=1024, axis_count=1|3", "--cases", 40, status=3)
+    assert report["shortfalls"] == ["no case was judged with axis_count = 3"]
     assert report["claim"]["left_out"]["too_slow"] > 0
 
 
