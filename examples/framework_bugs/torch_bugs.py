@@ -21,6 +21,17 @@ def bf16_filter_gradient_reads_past_x() -> tuple[bool, str]:
     return bool((dw != 1).any()), f"want 1, got {dw[0].item()}"
 
 
+def bf16_gradients_spread_infinity() -> tuple[bool, str]:
+    pair = torch.tensor([2, torch.inf], dtype=torch.bfloat16).view(1, 1, 2, 1).permute(0, 3, 1, 2)
+    ones = torch.ones(1, 1, 2, 1, dtype=torch.bfloat16).permute(0, 3, 1, 2)
+    first = {
+        "dw": torch.nn.grad.conv2d_weight(pair, (1, 1, 1, 2), ones[..., :1]).flatten()[0].item(),
+        "dx": torch.nn.grad.conv2d_input((1, 1, 1, 3), ones, pair).flatten()[0].item(),
+        "transposed": torch.conv_transpose2d(pair, ones).flatten()[0].item(),
+    }
+    return any(value != 2 for value in first.values()), f"want 2 as the first element, got {first}"
+
+
 def bf16_conv3d_with_padding_is_wrong() -> tuple[bool, str]:
     x = torch.zeros(1, 1, 2, 2, 1, dtype=torch.bfloat16).permute(0, 4, 1, 2, 3)
     x[0, 0, 0, 0, 0] = 1
@@ -134,6 +145,7 @@ print("torch", torch.__version__)
 for bug in (
     half_gradient_sums_in_half,
     bf16_filter_gradient_reads_past_x,
+    bf16_gradients_spread_infinity,
     bf16_conv3d_with_padding_is_wrong,
     bf16_conv3d_filter_gradient_reads_before_x,
     filter_gradient_rejects_a_stride_on_a_unit_axis,

@@ -57,7 +57,7 @@ def check_cases(command: Command, backend: str, cases: list[dict[str, Any]], *op
 
 def test_openvino_computes_each_kind_of_case(command: Command) -> None:
     cases = _CONVOLUTIONS + _OTHERS + _QUANTIZED + _COMPLEX_FFTS
-    report = check_cases(command, "openvino", cases, "--algo", "all", "--backend-env", "ONEDNN_MAX_CPU_ISA=AVX2")
+    report = check_cases(command, "openvino", cases, "--algo", "all")
     assert report["summary"]["passed"] == len(cases)
     assert {row["algorithm"] for row in report["accuracy"]} == {"constant_weights", "weights_as_inputs", "default"}
 

@@ -100,6 +100,13 @@ _BUGS = [
         _RELEASES,
     ),
     Bug(
+        "conv_backward_filter conv_backward_data conv_transpose",
+        "wrong_result",
+        "dtype=bf16, a NaN or infinity in the input",
+        "oneDNN's bf16 kernels spread an infinity to an element that does not depend on it",
+        _RELEASE_OF_CI,
+    ),
+    Bug(
         "conv_forward conv_backward_filter",
         "wrong_result",
         "dtype=bf16, rank > 2, layout=channels_last, padding != 0",
