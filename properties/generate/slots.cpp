@@ -263,7 +263,7 @@ std::optional<Slot> SlotGenerator::draw(int64_t slot, int64_t attempt) const {
   } else {
     const OpPlan& small = attempt < attempts_with_op ? *plan : plans_[rng.between(0, std::ssize(plans_) - 1)];
     problem = draw_small(small, attempt == 0 ? cell.features : small.space().draw(rng), turn, attempt, rng, drawn);
-    replace_if_slow([&] { return draw_small(small, small.space().draw(rng), turn, attempt, rng, drawn); });
+    replace_if_slow([&, turn = turn] { return draw_small(small, small.space().draw(rng), turn, attempt, rng, drawn); });
     // In place of real sizes, which an interpreter cannot afford.
     if (problem && is_interpreted_ && turn % 2 == 1 && attempt < attempts_with_edges) {
       if (auto edged = at_block_edges(*problem, small.lane().domain, turn / 2, attempt, rng))

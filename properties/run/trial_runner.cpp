@@ -235,7 +235,7 @@ std::optional<Values> TrialRunner::run_once(const Operands& inputs, bool concurr
   return output_of(backend_.arena().collect(), outcome);
 }
 
-std::optional<Values> TrialRunner::output_of(Arena::Collected collected, Outcome& outcome) {
+std::optional<Values> TrialRunner::output_of(Arena::Collected&& collected, Outcome& outcome) {
   auto& [got, memory_fault] = collected;
   if (!memory_fault) return outcome.refusal ? std::nullopt : std::optional(std::move(got));
   if (std::exchange(outcome.refusal, std::nullopt)) memory_fault->message += ", in a call that it then refused";

@@ -193,7 +193,7 @@ class TrialRunner {
   /// The same, for the reply to a call that has been made.
   bool went_well(const Reply& reply, bool concurrent, Outcome& outcome);
   /// For a call that went well or was refused, as a kernel may have written before it refused.
-  std::optional<Values> output_of(Arena::Collected collected, Outcome& outcome);
+  std::optional<Values> output_of(Arena::Collected&& collected, Outcome& outcome);
   /// Gives the output, or sets the outcome's refusal or failure.
   std::optional<Values> run_once(const Operands& inputs, bool concurrent, Outcome& outcome);
   Failure explain(const Judge& judge, const Judgement& judgement, const Values& got, const Trial& trial);
