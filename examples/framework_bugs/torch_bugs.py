@@ -45,7 +45,13 @@ def bf16_conv3d_filter_gradient_reads_before_x() -> tuple[bool, str]:
     x = memory[64:66].fill_(1).view(1, 1, 1, 2, 1).permute(0, 4, 1, 2, 3)
     dy = torch.ones(1, 2, 1, 2, 1, dtype=torch.bfloat16).permute(0, 4, 1, 2, 3)
     dw = torch.nn.grad.conv3d_weight(x, (1, 1, 2, 1, 1), dy, padding=(1, 0, 0)).flatten().tolist()
-    return dw != [2, 2], f"want [2, 2], got {dw}"
+    # With channels first and many filters it reads before its own copy of x, so the heap is given NaNs.
+    freed = [torch.full([size], torch.nan, dtype=torch.bfloat16) for size in (16, 32, 64, 256, 1024, 4096) * 50]
+    del freed
+    x, dy = torch.ones(1, 1, 1, 1, 1, dtype=torch.bfloat16), torch.ones(1, 32, 2, 1, 1, dtype=torch.bfloat16)
+    wide = torch.nn.grad.conv3d_weight(x, (32, 1, 2, 1, 1), dy, padding=(1, 0, 0))
+    first = wide[0].flatten().tolist()
+    return dw != [2, 2] or first != [1, 1], f"want [2, 2], got {dw}; with channels first want [1, 1], got {first}"
 
 
 def filter_gradient_rejects_a_stride_on_a_unit_axis() -> tuple[bool, str]:

@@ -107,10 +107,17 @@ _BUGS = [
         _RELEASE_OF_CI,
     ),
     Bug(
-        "conv_forward conv_backward_filter",
+        "conv_forward",
         "wrong_result",
         "dtype=bf16, rank > 2, layout=channels_last, padding != 0",
-        "a padded 3-D bf16 convolution with channels last drops taps, and its filter gradient reads before x",
+        "a padded 3-D bf16 convolution with channels last drops taps",
+        _RELEASES,
+    ),
+    Bug(
+        "conv_backward_filter",
+        "wrong_result",
+        "dtype=bf16, rank > 2, padding != 0",
+        "the filter gradient of a padded 3-D bf16 convolution reads before x",
         _RELEASES,
     ),
     Bug(
