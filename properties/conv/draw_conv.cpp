@@ -312,6 +312,17 @@ class ConvGenerator {
     }
     const int64_t size = choose_.integer(Attribute::size, is_emptied ? 0 : wish, least, axis);
     conv_.x_shape.push_back(size == 0 && is_emptied ? 0 : std::max(least, size));
+    if (!is_transposed() && conv_.x_shape.back() > 0) fit_outputs_to_region(axis, least);
+  }
+
+  /// Each stride of input more or less is one output more or less.
+  void fit_outputs_to_region(size_t axis, int64_t least) {
+    int64_t& size = conv_.x_shape[2 + axis];
+    const int64_t stride = conv_.axes[axis].stride;
+    // Padding by a rule is not resolved yet.
+    const bool is_same = conv_.padding_rule == PaddingRule::same;
+    const int64_t outputs = is_same ? (size + stride - 1) / stride : y_extent(problem_, axis);
+    size = std::max(least, size + (choose_.integer(Attribute::output_size, outputs, 1, axis) - outputs) * stride);
   }
 
   [[nodiscard]] bool is_transposed() const { return problem_.op == Op::conv_transpose; }

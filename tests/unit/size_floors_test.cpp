@@ -43,7 +43,7 @@ INSTANTIATE_TEST_SUITE_P(SizeFloors, DomainOfLargeSizes,
                                          "op=fft_c2r, size=65536", "op=fft_c2c, points>=65536",
                                          "op=conv_forward, size>=1000000", "op=conv_transpose, padding>=3000",
                                          "op=conv_backward_data, image>=50000", "op=matmul, size=4096",
-                                         "op=conv_backward_bias, taps>=3000000",
+                                         "op=conv_backward_bias, taps>=3000000", "op=conv_forward, output_size=4096",
                                          "op=matmul, quantization=per_tensor, size>=2048",
                                          "op=matmul, elements>=1000000"));
 
