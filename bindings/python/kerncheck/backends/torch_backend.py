@@ -113,12 +113,15 @@ _BUGS = [
         "a padded 3-D bf16 convolution with channels last drops taps",
         _RELEASES,
     ),
-    Bug(
-        "conv_backward_filter",
-        "wrong_result",
-        "dtype=bf16, rank > 2, padding != 0",
-        "the filter gradient of a padded 3-D bf16 convolution reads before x",
-        _RELEASES,
+    *(
+        Bug(
+            "conv_backward_filter",
+            "wrong_result",
+            f"dtype=bf16, rank > 2, layout={layout}, padding != 0",
+            "the filter gradient of a padded 3-D bf16 convolution reads before x",
+            releases,
+        )
+        for layout, releases in (("channels_last", _RELEASES), ("channels_first", _RELEASE_OF_CI))
     ),
     Bug(
         "conv_backward_filter",
