@@ -33,10 +33,15 @@ void validate_strides(const Case& problem, Role role) {
 
 }  // namespace
 
-void validate_size(std::string_view what, const Dims& shape) {
+double elements_but_for_empty_axes(const Dims& shape) {
   double count = 1;
   for (const int64_t extent : shape) count *= static_cast<double>(std::max<int64_t>(1, extent));
-  require(count <= element_limit, "{} [{}] has more than 2^48 elements", what, fmt::join(shape, ", "));
+  return count;
+}
+
+void validate_size(std::string_view what, const Dims& shape) {
+  require(elements_but_for_empty_axes(shape) <= element_limit, "{} [{}] has more than 2^48 elements", what,
+          fmt::join(shape, ", "));
 }
 
 void validate(const Case& problem) {

@@ -12,6 +12,9 @@ void validate(const Case& problem);
 
 bool is_valid(const Case& problem);
 
+/// The product of the extents that are not 0, which cannot overflow. The limits on a tensor's size apply to this.
+double elements_but_for_empty_axes(const Dims& shape);
+
 // For the families' own rules.
 
 template <class... Args>

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ops/geometry.hpp"
+#include "ops/validate.hpp"
 #include "properties/coverage.hpp"
 #include "properties/fft/real_transforms.hpp"
 #include "properties/fft/strategy.hpp"

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ops/geometry.hpp"
+#include "ops/validate.hpp"
 
 namespace kerncheck {
 
@@ -106,12 +107,6 @@ void trim_sizes(std::span<const WishedSize> sizes, int64_t usual, int64_t spare,
   };
   trim_to(std::min<double>(most, std::max<double>(usual, product(true) * static_cast<double>(spare))), true);
   trim_to(static_cast<double>(most), false);
-}
-
-double elements_but_for_empty_axes(const Dims& shape) {
-  double count = 1;
-  for (const int64_t extent : shape) count *= static_cast<double>(std::max<int64_t>(1, extent));
-  return count;
 }
 
 double most_elements_but_for_empty_axes(const Case& problem) {

@@ -81,8 +81,7 @@ struct WishedSize {
 /// those that do; then all, until it is at most `most`.
 void trim_sizes(std::span<const WishedSize> sizes, int64_t usual, int64_t spare, int64_t most);
 
-/// The product of the extents that are not 0, which cannot overflow.
-double elements_but_for_empty_axes(const Dims& shape);
+/// Of its largest tensor, by elements_but_for_empty_axes.
 double most_elements_but_for_empty_axes(const Case& problem);
 /// No machine has the memory for more. A domain's least size on several axes can pass it, and then 64 bits too, so a
 /// draw ends as soon as it does.

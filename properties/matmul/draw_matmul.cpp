@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/matmul/family.hpp"
+#include "ops/validate.hpp"
 
 namespace kerncheck {
 namespace {

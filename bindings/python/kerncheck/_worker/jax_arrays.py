@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from kerncheck._worker.arrays import Bytes, NumpyArrays, TensorPlace, fitted
+from kerncheck._worker.arrays import Bytes, NumpyArrays, TensorPlace, fitted, spanned_bytes
 
 
 class JaxArrays(NumpyArrays):
@@ -71,6 +71,7 @@ class _View:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     byte_offset: int
+    byte_end: int
 
     @property
     def order(self) -> list[int]:
@@ -82,11 +83,6 @@ class _View:
         sizes = [self.shape[axis] for axis in self.order]
         steps = [self.strides[axis] for axis in self.order]
         return 0 in sizes or all(size == 1 or steps[i] == math.prod(sizes[i + 1 :]) for i, size in enumerate(sizes))
-
-    @property
-    def byte_end(self) -> int:
-        last = sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
-        return self.byte_offset + (0 if 0 in self.shape else last + 1) * self.dtype.itemsize
 
     def offsets(self) -> Any:
         indices = jnp.indices(self.shape, sparse=True)
@@ -128,8 +124,9 @@ class ResidentJaxArrays(NumpyArrays):
         return int(block.array.block_until_ready().unsafe_buffer_pointer())
 
     def view(self, block: Any, place: TensorPlace) -> Any:
-        layout = tuple(place["shape"]), tuple(place["strides"]), place["byte_offset"]
-        return _Tensor(block, _View(np.dtype(place["element"]), *layout))
+        shape, start = tuple(place["shape"]), place["byte_offset"]
+        end = start if 0 in shape else start + spanned_bytes(place)
+        return _Tensor(block, _View(np.dtype(place["element"]), shape, tuple(place["strides"]), start, end))
 
     def present(self, view: Any) -> Any:
         return _read(view.block.array, view.view).block_until_ready()
