@@ -14,8 +14,9 @@ target_include_directories(kerncheck_backend SYSTEM PRIVATE ${LIBDW_INCLUDE_DIR}
 
 set(guard_pages_sources host/guard_pages.cpp host/page_faults.cpp host/poisoned_guards.cpp host/stack_dump.cpp)
 add_executable(kerncheck-worker ${guard_pages_sources}
-  host/call_memory.cpp host/debugger_hook.cpp host/device_pages.cpp host/plugin_call.cpp host/plugin_host.cpp
-  host/scattered_heap.cpp host/shared_library.cpp host/staging.cpp host/thread_start.cpp host/worker_main.cpp)
+  host/call_memory.cpp host/debugger_hook.cpp host/device_pages.cpp host/device_series.cpp host/plugin_call.cpp
+  host/plugin_host.cpp host/scattered_heap.cpp host/series_calls.cpp host/shared_library.cpp host/staging.cpp
+  host/thread_start.cpp host/worker_main.cpp)
 target_link_libraries(kerncheck-worker PRIVATE kerncheck::protocol kerncheck::headers ${CMAKE_DL_LIBS})
 target_link_options(kerncheck-worker
   PRIVATE LINKER:--export-dynamic-symbol=pthread_create LINKER:--export-dynamic-symbol=kerncheck_plugin_*)

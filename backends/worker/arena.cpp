@@ -128,6 +128,7 @@ Series Arena::load_series(std::span<const Operands* const> inputs) {
   grow_to(series.file_bytes());
   for (const auto& [operands, place] : frames) write_frame(&bytes()[place], *operands);
   series.set_latest_call(bytes(), 0);
+  series.set_has_results(bytes(), true);
   return series;
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 namespace kerncheck {
@@ -12,6 +11,7 @@ namespace {
 
 /// A cache line, so that the results are aligned as the arena is.
 constexpr int64_t count_bytes = 64;
+constexpr int64_t flag_offset = sizeof(int64_t);
 
 std::atomic_ref<int64_t> count_at(std::span<std::byte> file, int64_t place) {
   return std::atomic_ref(*reinterpret_cast<int64_t*>(&file[place]));
@@ -29,12 +29,10 @@ void Series::set_latest_call(std::span<std::byte> file, int64_t call) const {
   count_at(file, results).store(call, std::memory_order_release);
 }
 
-void Series::make_calls(std::span<std::byte> file, const std::function<bool()>& call) const {
-  for (int64_t i = 0;; set_latest_call(file, ++i)) {
-    std::memcpy(file.data(), &file[frames[i]], arena_bytes);
-    if (!call() || i + 1 == std::ssize(frames)) return;
-    std::memcpy(&file[result_place(i)], file.data(), arena_bytes);
-  }
+bool Series::has_results(std::span<std::byte> file) const { return count_at(file, results + flag_offset) != 0; }
+
+void Series::set_has_results(std::span<std::byte> file, bool has) const {
+  count_at(file, results + flag_offset).store(has ? 1 : 0, std::memory_order_release);
 }
 
 std::string series_keys(const Series& series) {

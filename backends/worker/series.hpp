@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 
 #include "core/json.hpp"
@@ -12,13 +11,14 @@ namespace kerncheck {
 /// Before each call, the worker copies a frame over the arena. After it, it copies the arena to the call's result, and
 /// goes on. It does not go on after the last call, nor after one that it has anything to say about. So the answer and
 /// the arena are always those of the latest call, as they are for a single one, even if the worker dies in it.
+/// A device keeps the results until the series ends, so they are lost if a call spoils it.
 ///
 /// Places are in bytes from the start of the arena's file.
 struct Series {
   int64_t arena_bytes = 0;
   /// For each call, the place of a copy of the arena that holds its inputs.
   std::vector<int64_t> frames;
-  /// The place of the count of calls that have a result. The results follow it.
+  /// The place of the worker's notes of how far it has come. The results follow them.
   int64_t results = 0;
 
   [[nodiscard]] int64_t result_place(int64_t call) const;
@@ -27,9 +27,9 @@ struct Series {
   /// The index of the call that the worker has come to. A kernel may have overwritten it, but it is still an index.
   [[nodiscard]] int64_t latest_call(std::span<std::byte> file) const;
   void set_latest_call(std::span<std::byte> file, int64_t call) const;
-
-  /// The worker's part. `call` says whether to go on.
-  void make_calls(std::span<std::byte> file, const std::function<bool()>& call) const;
+  /// Whether the calls before the latest have their results in the file.
+  [[nodiscard]] bool has_results(std::span<std::byte> file) const;
+  void set_has_results(std::span<std::byte> file, bool has) const;
 };
 
 /// As keys to add to the text of a request.

@@ -22,7 +22,9 @@ std::optional<Values> TrialRunner::PlanCalls::next(Outcome& outcome) {
     std::vector<const Operands*> inputs(length);
     for (int64_t i = 0; i < length; ++i) inputs[i] = &inputs_of_(next_ + i);
     reply_ = runner_.backend_.run(series_.emplace(arena.load_series(inputs)));
-    in_series_ = 0;
+    const bool has_lost_results = reply_.status >= CallStatus::error && !series_->has_results(arena.bytes());
+    in_series_ = has_lost_results ? series_->latest_call(arena.bytes()) : 0;
+    next_ += in_series_;
   }
   ++next_;
   const int64_t call = in_series_++;

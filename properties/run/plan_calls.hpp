@@ -5,7 +5,7 @@
 namespace kerncheck {
 
 /// Calls of the open plan, whose outputs are asked for one by one. The worker may make several of them ahead, in one
-/// request. Each still ends as it would have alone, so the first to fail is the same.
+/// request. Each still ends as it would have alone, so the first to fail is the same, but see `latest`.
 class TrialRunner::PlanCalls {
  public:
   /// `inputs_of` gives those of each call, which must outlive this.
@@ -14,6 +14,9 @@ class TrialRunner::PlanCalls {
 
   /// As `run_once`. Once that gives nothing, or the runner has made another call, there are no more.
   std::optional<Values> next(Outcome& outcome);
+  /// The index of the call that `next` was about. One that has spoiled a device comes in place of those before it in
+  /// its series, whose outputs are lost.
+  [[nodiscard]] int64_t latest() const { return next_ - 1; }
 
  private:
   [[nodiscard]] int64_t length_of_series(const Outcome& outcome) const;

@@ -74,10 +74,11 @@ void TrialRunner::reuse_plan(const Trial& trial, Judges& judges, Outcome& outcom
     turns.push_back(((turns.empty() ? 0 : turns.back()) + (mix_bits(use) % 4 == 0 ? 2 : 1)) % orders.size());
   const auto inputs_of = [&](int64_t i) -> const Operands& { return judge_of(judges, orders[turns[i]])->inputs(); };
   PlanCalls calls(*this, std::ssize(turns), inputs_of, false);
-  for (int64_t use = first_use; use <= trial.uses && !outcome.failure && !outcome.refusal; ++use) {
-    const size_t turn = turns[use - first_use];
-    const std::shared_ptr<const Judge> judge = judge_of(judges, orders[turn]);
+  while (calls.latest() + 1 < std::ssize(turns) && !outcome.failure && !outcome.refusal) {
     std::optional<Values> got = calls.next(outcome);
+    const int64_t use = first_use + calls.latest();
+    const size_t turn = turns[calls.latest()];
+    const std::shared_ptr<const Judge> judge = judge_of(judges, orders[turn]);
     if (got && *got != accepted[turn]) {
       const Judgement judgement = judge->judge(*got, outcome.algorithm, score_limit);
       if (!judgement.passed()) outcome.failure = explain(*judge, judgement, *got, trial);

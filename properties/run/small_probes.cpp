@@ -58,13 +58,14 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
   const auto inputs_of = [&](int64_t i) -> const Operands& { return judge_of(judges, orders[i])->inputs(); };
   PlanCalls calls(*this, std::ssize(orders), inputs_of, trial.concurrent);
   std::optional<Values> previous;
-  for (size_t i = 0; i < orders.size(); ++i) {
+  for (size_t next = 0; next < orders.size(); ++next) {
+    std::optional<Values> got = calls.next(outcome);
+    const int64_t i = calls.latest();
     const Probe probe = orders[i].probe;
     const std::shared_ptr<const Judge> judge = judge_of(judges, orders[i]);
     const bool follows_same_probe = i > 0 && orders[i - 1].probe == probe;
     const bool is_repeat = follows_same_probe && orders[i - 1] == orders[i];
     outcome.had_non_finite |= probe == Probe::non_finite;
-    std::optional<Values> got = calls.next(outcome);
     if (got && !(is_repeat && have_same_bits(*got, *previous))) {
       const bool is_measured = !has_whole_numbers(probe) && !is_value_probe(probe);
       const double worst_so_far = outcome.errors ? outcome.errors->score : 0;
@@ -83,7 +84,7 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
     if (outcome.failure) {
       outcome.failure->judge = judge;
       if (follows_same_probe && !is_repeat) outcome.failure->call_before = judge_of(judges, orders[i - 1]);
-      outcome.failure->passed_probes.assign(probes.begin(), std::ranges::find(probes, probe));
+      outcome.failure->passed_probes.assign(probes.begin(), std::ranges::find(probes, orders[next].probe));
     }
     if (outcome.failure || outcome.refusal) return;
     previous = std::move(got);

@@ -40,6 +40,7 @@ if(TARGET kerncheck_cutlass_kernels)
 endif()
 
 kerncheck_module(reads-past-end SOURCES reads_past_end.cpp USES kerncheck::headers CUDA::cudart DIRECTORY ${gpu_test_dir})
+kerncheck_module(slips-in-series SOURCES slips_in_series.cpp USES kerncheck::headers CUDA::cudart DIRECTORY ${gpu_test_dir})
 kerncheck_module(device-copy SOURCES device_copy.cpp USES kerncheck::headers CUDA::cudart DIRECTORY ${gpu_test_dir})
 kerncheck_module(packed-weight SOURCES packed_weight.cpp USES kerncheck::headers CUDA::cudart DIRECTORY ${gpu_test_dir})
 
@@ -64,7 +65,7 @@ foreach(target gpu_tests stand_in_tests cutlass_selection cuda-with-slips_module
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 
-foreach(name bundle cuda_backend cutlass_backend device_errors resident slips timing)
+foreach(name bundle cuda_backend cutlass_backend device_errors device_series resident slips timing)
   add_test(NAME gpu.${name}
     COMMAND ${KERNCHECK_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT KERNCHECK_BUILD=${PROJECT_BINARY_DIR})

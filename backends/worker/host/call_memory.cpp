@@ -214,10 +214,14 @@ void CallMemory::download() {
   staging_.download(*device_, mirrored_pieces());
 }
 
-void CallMemory::before_run(bool resident) {
-  if (is_paged_on_host()) return kerncheck_pages_before_run();
+void CallMemory::poison_workspace() {
   for (const std::span<std::byte> guard : workspace_guards_) device_->fill(guard.data(), workspace_guard, guard.size());
   device_->fill(workspace_.data(), workspace_poison, workspace_.size());
+}
+
+void CallMemory::before_run(bool resident) {
+  if (is_paged_on_host()) return kerncheck_pages_before_run();
+  poison_workspace();
   const auto start = std::chrono::steady_clock::now();
   resident ? device_->synchronize() : upload();
   copy_seconds_ = mirrors_arena_ ? seconds_since(start) : 0;
@@ -264,18 +268,6 @@ bool CallMemory::is_usable() {
 std::span<std::byte> CallMemory::mapped_file(int64_t bytes) {
   if (bytes > std::ssize(file_.bytes())) file_ = Mapping(worker_arena_descriptor, bytes);
   return file_.bytes();
-}
-
-void CallMemory::run_series(const Series& series, const std::function<bool()>& call) {
-  const int64_t frames_end = std::ranges::max(series.frames) + arena_bytes_;
-  const std::span<std::byte> bytes =
-      mapped_file(std::max({series.file_bytes(), frames_end, page_plan_ + page_plan_bytes}));
-  const auto page_log = [&] {
-    std::array<std::byte, sizeof(PageLog)> log{};
-    if (is_paged_on_host()) std::memcpy(log.data(), &bytes[page_plan_], log.size());
-    return log;
-  };
-  series.make_calls(bytes, [&, before = page_log()] { return call() && page_log() == before; });
 }
 
 void CallMemory::load_inputs(const TimingOrder& order, const std::byte* frame) {

@@ -55,8 +55,16 @@ class CallMemory {
   [[nodiscard]] bool is_usable();
   [[nodiscard]] bool has_met_illegal_address() { return device_->has_met_illegal_address(); }
 
-  /// Makes the series' calls. It stops at one that returns false, or that has strayed onto an unmapped page.
-  void run_series(const Series& series, const std::function<bool()>& call);
+  /// A kernel may have written before it refused. After a failure nothing is looked at.
+  enum class CallEnd { ok, refused, failed };
+  struct SeriesEnd {
+    bool is_workspace_intact = true;
+    /// Whether calls were made after the one that the series ends with. What those said no longer counts.
+    bool has_gone_past = false;
+  };
+  /// Makes the series' calls, each of which has waited for the device unless it failed. The series ends with the first
+  /// that is not ok, has left the workspace or has strayed onto an unmapped page.
+  SeriesEnd run_series(const Series& series, const std::function<CallEnd()>& call);
 
   CallClock& clock();
   /// Makes the order's calls. It stops at one that returns false.
@@ -83,6 +91,9 @@ class CallMemory {
   [[nodiscard]] std::byte* address_of(Extent bytes) const;
   /// The start of the arena's file, with at least so many bytes.
   std::span<std::byte> mapped_file(int64_t bytes);
+  void poison_workspace();
+  SeriesEnd run_series_on_host(const Series& series, std::span<std::byte> file, const std::function<CallEnd()>& call);
+  SeriesEnd run_series_on_device(const Series& series, std::span<std::byte> file, const std::function<CallEnd()>& call);
   void load_inputs(const TimingOrder& order, const std::byte* frame);
   void copy_output(Extent output, std::byte* copy);
 
@@ -113,6 +124,7 @@ class CallMemory {
   double copy_seconds_ = 0;
   /// The arena with the frames behind it.
   Mapping file_;
+  Allocation series_allocation_;
   Allocation evictor_;
 };
 

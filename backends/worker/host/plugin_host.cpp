@@ -219,12 +219,21 @@ kerncheck_status PluginHost::run_series(const Json& request, Replies& replies) {
   CallMemory& memory = callers_.front().memory;
   kerncheck_status status = KERNCHECK_OK;
   double seconds = 0;
-  memory.run_series(series_from_json(request, memory.arena_bytes(), arena_file_size()), [&] {
+  const auto end = memory.run_series(series_from_json(request, memory.arena_bytes(), arena_file_size()), [&] {
     replies.fields.clear();
-    status = run(request, replies);
-    seconds += replies.fields.value("seconds", 0.0);
-    return status == KERNCHECK_OK && replies.misuse.empty() && !replies.fields.contains("workspace_overrun");
+    const auto start = std::chrono::steady_clock::now();
+    status = plugin_->run(&callers_.front().prepared.value().get(), &replies);
+    if (status != KERNCHECK_OK && status != KERNCHECK_UNSUPPORTED) return CallMemory::CallEnd::failed;
+    memory.synchronize();
+    seconds += seconds_since(start);
+    return status == KERNCHECK_OK && replies.misuse.empty() ? CallMemory::CallEnd::ok : CallMemory::CallEnd::refused;
   });
+  if (end.has_gone_past) {
+    replies.fields.clear();
+    replies.misuse.clear();
+    status = KERNCHECK_OK;
+  }
+  if (!end.is_workspace_intact) replies.fields["workspace_overrun"] = true;
   replies.fields["seconds"] = seconds;
   return status;
 }

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "backends/worker/host/device_memory.hpp"
+#include "backends/worker/series.hpp"
+
+namespace kerncheck {
+
+/// The frames and results of a series, kept on a device so that all its calls share one transfer each way.
+class DeviceSeries {
+ public:
+  /// A stretch of the arena, and its copy on the device.
+  struct Mirror {
+    int64_t begin = 0;
+    int64_t size = 0;
+    std::byte* copy = nullptr;
+  };
+  /// Memory on the device with room for so many bytes, which outlives this.
+  using Reserve = std::function<std::byte*(size_t)>;
+
+  /// Uploads the frames. `guards` are those of the workspace.
+  DeviceSeries(DeviceMemory& device, const Series& series, std::span<std::byte> file, std::vector<Mirror> mirrors,
+               std::span<const std::span<std::byte>> guards, const Reserve& reserve);
+
+  // Neither of these waits for the device.
+  void load_frame(int64_t call);
+  /// For each call in turn.
+  void keep_result();
+
+  /// Downloads what was kept, into the series' results. The last goes into the arena if `ends_series`. Gives the first
+  /// call that changed a guard: the results end there, and that one is in the arena.
+  std::optional<int64_t> fetch_results(bool ends_series);
+
+ private:
+  DeviceMemory& device_;
+  const Series& series_;
+  std::span<std::byte> file_;
+  std::vector<Mirror> mirrors_;
+  std::span<const std::span<std::byte>> guards_;
+  int64_t first_frame_;
+  /// Of one result on the device: the mirrors, and then the guards.
+  int64_t result_bytes_ = 0;
+  std::byte* frames_ = nullptr;
+  std::byte* results_ = nullptr;
+  int64_t kept_ = 0;
+};
+
+}  // namespace kerncheck
