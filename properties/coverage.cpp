@@ -12,7 +12,7 @@ namespace {
 struct Feature {
   std::string text;
   std::string_view group;
-  std::function<bool(const Case&)> holds;
+  std::function<bool(AttributeValues&)> holds;
   std::set<Op> ops;
 };
 
@@ -21,9 +21,12 @@ void add_features(std::vector<Feature>& features, const CoverageRow& row, Op op)
   for (const std::string& text : row.features) {
     auto feature = std::ranges::find(features, text, &Feature::text);
     if (feature == features.end()) {
-      feature = features.insert(feature, {text, row.group, row.holds});
-      if (!row.holds)
-        feature->holds = [condition = Condition(text)](const Case& problem) { return condition.holds(problem); };
+      feature = features.insert(feature, {text, row.group});
+      if (row.holds) {
+        feature->holds = [holds = row.holds](AttributeValues& values) { return holds(values.problem()); };
+      } else {
+        feature->holds = [condition = Condition(text)](AttributeValues& values) { return condition.holds(values); };
+      }
     }
     feature->ops.insert(op);
   }
@@ -88,9 +91,10 @@ class CountedFeatures {
 void CoverageTally::add(const Case& problem) {
   const std::vector<Feature>& features = all_features();
   if (row_of(problem.op).is_opt_in) opt_in_ops_.emplace(name_of(problem.op));
+  AttributeValues values(problem);
   std::bitset<most_features> present;
   for (size_t i = 0; i < features.size(); ++i) {
-    present.set(i, features[i].ops.contains(problem.op) && features[i].holds(problem));
+    present.set(i, features[i].ops.contains(problem.op) && features[i].holds(values));
   }
   for (size_t i = 0; i < features.size(); ++i) {
     if (present[i]) seen_with_[i] |= present;

@@ -22,10 +22,13 @@ constexpr Seconds time_to_start{120};
 /// What an interpreter may expect a call to take. A preparation gets well over that, as the machine may be slow.
 constexpr double timeouts_to_interpret = 2;
 
-std::string describe_request() {
-  Json request{{"call", "describe"}, {"protocol", protocol_version}};
-  request.update(binding_tables());
-  return to_text(request);
+const std::string& describe_request() {
+  static const std::string text = [] {
+    Json request{{"call", "describe"}, {"protocol", protocol_version}};
+    request.update(binding_tables());
+    return to_text(request);
+  }();
+  return text;
 }
 
 double read_seconds(const Json& value, std::string_view key) {

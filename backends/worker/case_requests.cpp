@@ -1,36 +1,35 @@
 #include "backends/worker/case_requests.hpp"
 
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "backends/worker/tables.hpp"
-#include "core/json_object.hpp"
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
 namespace {
 
-Json tensor_table(const Case& problem, const ByRole<int64_t>& first_elements) {
-  constexpr size_t keys_of_tensor = 5;
-  Json tensors = object_with_room(role_count);
-  for (const Role role : roles_of(problem)) {
-    Json& tensor = tensors[tensor_name(problem, role)] = object_with_room(keys_of_tensor);
-    tensor["dtype"] = name_of(dtype_of(problem, role));
-    tensor["shape"] = shape_of(problem, role);
-    tensor["strides"] = strides_of(problem, role);
-    tensor["byte_offset"] = first_elements[role];
-    tensor["slot"] = static_cast<int>(role);
-  }
-  return tensors;
-}
-
+/// As keys of a JSON object. Building the tensors' table as a value would cost more than judging many a small case.
 std::string describe_case(const Case& problem, const ByRole<int64_t>& first_elements) {
-  constexpr size_t keys = 4;
-  Json description = object_with_room(keys);
-  description["case"] = case_to_json(problem);
-  description["tensors"] = tensor_table(problem, first_elements);
-  description.update(tensor_names(problem.op));
-  return to_text(description);
+  static const auto names_by_op = [] {
+    std::array<std::string, enum_size<Op>()> texts;
+    for (const Op op : all_of_enum<Op>()) texts[static_cast<size_t>(op)] = to_text(tensor_names(op)).substr(1);
+    return texts;
+  }();
+  std::string text = R"("case":)" + to_text(case_to_json(problem)) + R"(,"tensors":{)";
+  for (const Role role : roles_of(problem)) {
+    // A tensor's name is an identifier, so it needs no escapes.
+    fmt::format_to(std::back_inserter(text),
+                   FMT_COMPILE(R"("{}":{{"dtype":"{}","shape":[{}],"strides":[{}],"byte_offset":{},"slot":{}}},)"),
+                   tensor_name(problem, role), name_of(dtype_of(problem, role)),
+                   fmt::join(shape_of(problem, role), ","), fmt::join(strides_of(problem, role), ","),
+                   first_elements[role], static_cast<int>(role));
+  }
+  text.back() = '}';
+  return (text += ',') += names_by_op[static_cast<size_t>(problem.op)];
 }
 
 }  // namespace
@@ -45,7 +44,7 @@ std::string CaseRequests::line(const Json& request, const Case& problem, const A
   }
   std::string text = to_text(request);
   text.back() = ',';
-  return text.append(description_, 1);
+  return text += description_;
 }
 
 }  // namespace kerncheck

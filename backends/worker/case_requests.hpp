@@ -14,7 +14,7 @@ class CaseRequests {
  private:
   std::optional<Case> problem_;
   ByRole<int64_t> first_elements_{};
-  /// A JSON object.
+  /// The end of a JSON object.
   std::string description_;
 };
 
