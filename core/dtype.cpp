@@ -4,6 +4,7 @@
 #include <fp16.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -30,6 +31,27 @@ void write_as(std::byte* address, T value) {
   std::memcpy(address, &value, sizeof value);
 }
 
+template <auto Load>
+void loading(const std::byte* stored, int64_t byte_step, double* values, int64_t value_step, int64_t count) {
+  // One channel of a large tensor has a cache line for each element, and processors do not look across pages.
+  constexpr uint64_t elements_ahead = 32;
+  const uint64_t ahead = elements_ahead * static_cast<uint64_t>(byte_step);
+  for (int64_t i = 0; i < count; ++i) {
+    __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<uintptr_t>(stored + i * byte_step) + ahead));
+    values[i * value_step] = Load(stored + i * byte_step);
+  }
+}
+
+template <auto Store>
+void storing(std::byte* stored, int64_t byte_step, const double* values, int64_t value_step, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) Store(stored + i * byte_step, values[i * value_step]);
+}
+
+template <class T>
+void store_native(std::byte* address, double value) {
+  write_as(address, static_cast<T>(value));
+}
+
 template <class T>
 constexpr Format native_format(DType type) {
   using Limits = std::numeric_limits<T>;
@@ -39,8 +61,8 @@ constexpr Format native_format(DType type) {
           Limits::is_integer ? 0 : Limits::min(),
           Limits::lowest(),
           Limits::max(),
-          [](const std::byte* address) -> double { return read_as<T>(address); },
-          [](std::byte* address, double value) { write_as(address, static_cast<T>(value)); }};
+          loading<read_as<T>>,
+          storing<store_native<T>>};
 }
 
 double load_f16(const std::byte* at) { return fp16_ieee_to_fp32_value(read_as<uint16_t>(at)); }
@@ -72,10 +94,10 @@ constexpr uint8_t dlpack_e5m2 = 12;
 
 constexpr EnumTable<DType, DTypeRow> dtype_rows = [] {
   using enum DType;
-  constexpr Format half{f16, 2, 11, 0x1p-14, -65504, 65504, load_f16, store_f16};
-  constexpr Format brain{bf16, 2, 8, FLT_MIN, -0x1.fep127, 0x1.fep127, load_bf16, store_bf16};
-  constexpr Format e4m3{f8e4m3, 1, 4, 0x1p-6, -448, 448, load_e4m3, store_e4m3, true};
-  constexpr Format e5m2{f8e5m2, 1, 3, 0x1p-14, -57344, 57344, load_e5m2, store_e5m2};
+  constexpr Format half{f16, 2, 11, 0x1p-14, -65504, 65504, loading<load_f16>, storing<store_f16>};
+  constexpr Format brain{bf16, 2, 8, FLT_MIN, -0x1.fep127, 0x1.fep127, loading<load_bf16>, storing<store_bf16>};
+  constexpr Format e4m3{f8e4m3, 1, 4, 0x1p-6, -448, 448, loading<load_e4m3>, storing<store_e4m3>, true};
+  constexpr Format e5m2{f8e5m2, 1, 3, 0x1p-14, -57344, 57344, loading<load_e5m2>, storing<store_e5m2>};
   constexpr Format single = native_format<float>(f32);
   constexpr Format twice = native_format<double>(f64);
   return EnumTable<DType, DTypeRow>{{
@@ -103,8 +125,6 @@ double round_part(DType part, long double value) {
   }
   if (format.saturates) value = std::clamp<long double>(value, format.lowest, format.highest);
   if (!std::isfinite(value)) return static_cast<double>(value);
-  if (const auto narrow = static_cast<double>(value); narrow == value && Rounding(part).is_normal(narrow))
-    return Rounding(part).of_normal(narrow);
   // Rounded here, in one step: going through float would round twice.
   const auto size =
       static_cast<double>(std::clamp<long double>(std::abs(value), format.smallest_normal, format.highest));
@@ -148,13 +168,15 @@ Scalar round_to(DType dtype, WideScalar value) {
 
 Scalar load_element(DType dtype, const std::byte* address) {
   const Format& part = row_of(dtype).part;
-  return {part.load(address), part.type == dtype ? 0 : part.load(address + part.size)};
+  std::array<double, 2> parts{};
+  part.load(address, part.size, parts.data(), 1, part.type == dtype ? 1 : 2);
+  return {parts[0], parts[1]};
 }
 
 void store_element(DType dtype, std::byte* address, Scalar value) {
   const Format& part = row_of(dtype).part;
-  part.store(address, value.real());
-  if (part.type != dtype) part.store(address + part.size, value.imag());
+  const std::array parts{value.real(), value.imag()};
+  part.store(address, part.size, parts.data(), 1, part.type == dtype ? 1 : 2);
 }
 
 }  // namespace kerncheck

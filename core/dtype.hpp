@@ -28,8 +28,9 @@ struct DTypeRow {
     double smallest_normal;
     double lowest;
     double highest;
-    double (*load)(const std::byte*);
-    void (*store)(std::byte*, double);
+    /// Each takes `count` values, whose steps are in bytes and in doubles.
+    void (*load)(const std::byte* stored, int64_t byte_step, double* values, int64_t value_step, int64_t count);
+    void (*store)(std::byte* stored, int64_t byte_step, const double* values, int64_t value_step, int64_t count);
     /// Whether a float has no infinity, so that what is too large becomes its largest value.
     bool saturates = false;
   } part;

@@ -65,6 +65,17 @@ struct PointwiseRow {
     long double (*value)(long double v, long double a, long double b);
     /// The same formula in double, in place on `count` values.
     void (*values)(double* v, const double* a, double b, size_t count);
+
+    /// Either of those, on one value.
+    template <class Real>
+    [[nodiscard]] Real at(Real v, Real a, Real b) const {
+      if constexpr (std::is_same_v<Real, double>) {
+        values(&v, &a, b, 1);
+        return v;
+      } else {
+        return value(v, a, b);
+      }
+    }
   } definition;
   PointwiseKind kind = PointwiseKind::curve;
   PointwiseParameters parameters = PointwiseParameters::none;

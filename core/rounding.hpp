@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
-#include <limits>
+#include <tuple>
 
 #include "core/dtype.hpp"
 
@@ -13,32 +14,41 @@ inline double binade_of(double size) {
   return std::bit_cast<double>(std::bit_cast<uint64_t>(size) & exponent_bits);
 }
 
-/// round_to for many doubles and one real type. It is several times as fast on the normal numbers of a float type.
+/// round_to for many doubles and the parts of one type. It has no branch on the value, which would often go wrong.
 class Rounding {
  public:
-  explicit Rounding(DType part) : format_(row_of(part).part), dropped_(double_bits - format_.bits) {}
-
-  /// Whether `of_normal` takes the value.
-  [[nodiscard]] bool is_normal(double value) const {
-    return format_.smallest_normal > 0 && dropped_ > 0 && std::abs(value) >= format_.smallest_normal &&
-           std::abs(value) <= format_.highest;
-  }
-
-  /// Just under half a place, and the last bit that stays, round to even.
-  [[nodiscard]] double of_normal(double value) const {
-    const auto bits = std::bit_cast<uint64_t>(value);
-    const uint64_t half = (uint64_t{1} << (dropped_ - 1)) - 1 + (bits >> dropped_ & 1U);
-    return std::bit_cast<double>((bits + half) >> dropped_ << dropped_);
+  explicit Rounding(DType dtype) {
+    const DTypeRow::Format& format = row_of(dtype).part;
+    // Adding so many last places to a value pushes its bits below one of them off the end.
+    constexpr double places = 0x1.8p52;
+    if (is_integer(dtype)) {
+      least_shift_ = places;
+    } else if (format.type != DType::f64) {
+      shift_of_one_ = places * 2 * unit_roundoff(dtype);
+      least_shift_ = shift_of_one_ * format.smallest_normal;
+    }
+    if (saturates(dtype)) std::tie(floor_, ceiling_) = std::tie(format.lowest, format.highest);
+    largest_ = std::max(format.highest, -format.lowest);
+    has_nan_ = !is_integer(dtype);
   }
 
   double operator()(double value) const {
-    return is_normal(value) ? of_normal(value) : round_to(format_.type, value).real();
+    value = std::min(std::max(value, floor_), ceiling_);
+    const double shift = std::max(least_shift_, shift_of_one_ * binade_of(std::min(largest_, std::abs(value))));
+    const double size = (std::abs(value) + shift) - shift;
+    const double rounded = std::copysign(size > largest_ ? HUGE_VAL : size, value);
+    return !has_nan_ && std::isnan(value) ? 0 : rounded;
   }
+  /// For a complex type, or a value with no imaginary part.
+  Scalar operator()(Scalar value) const { return {(*this)(value.real()), (*this)(value.imag())}; }
 
  private:
-  static constexpr int double_bits = std::numeric_limits<double>::digits;
-  DTypeRow::Format format_;
-  int dropped_;
+  double floor_ = -HUGE_VAL;
+  double ceiling_ = HUGE_VAL;
+  double largest_ = 0;
+  double shift_of_one_ = 0;
+  double least_shift_ = 0;
+  bool has_nan_ = true;
 };
 
 }  // namespace kerncheck

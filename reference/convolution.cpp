@@ -2,6 +2,7 @@
 
 #include "ops/conv/family.hpp"
 #include "ops/geometry.hpp"
+#include "reference/epilogue.hpp"
 #include "reference/evaluate.hpp"
 #include "reference/product_loop.hpp"
 
@@ -80,8 +81,11 @@ struct Grid {
 
 template <class Accumulator>
 class Loops {
+  using Factor = typename Accumulator::Factor;
+  using Factors = typename Accumulator::Factors;
+
  public:
-  Loops(const Case& problem, const Operands& operands)
+  Loops(const Case& problem, const Factors& factors)
       : op_(problem.op),
         groups_(problem.conv().groups),
         reversed_(problem.conv().mode == Mode::convolution),
@@ -89,7 +93,7 @@ class Loops {
         x_grid_(shape_of(problem, Role::x)),
         w_grid_(shape_of(problem, Role::w)),
         y_grid_(shape_of(problem, Role::y)),
-        operands_(operands) {
+        factors_(factors) {
     std::ranges::copy(problem.conv().axes, axes_.end() - std::ssize(problem.conv().axes));
   }
 
@@ -125,7 +129,7 @@ class Loops {
       w_grid_.for_each_pair(y_grid_, o_of, [&](const Point& t, const Point& o) {
         const Point tap = stored_tap(t);
         for (int64_t k = first_filter; k < first_filter + filters; ++k) {
-          sum.add(y({out.outer, k, o}), std::conj(w({k, c, tap})));
+          sum.add_conjugated(y({out.outer, k, o}), w({k, c, tap}));
         }
       });
     });
@@ -140,7 +144,7 @@ class Loops {
     const auto i_of = [&](int64_t o, size_t a) { return position_under(o, t[a], a); };
     for (int64_t n = 0; n < y_grid_.outer; ++n) {
       y_grid_.for_each_pair(x_grid_, i_of, [&](const Point& o, const Point& i) {
-        sum.add(y({n, k, o}), std::conj(x({n, c, i})));
+        sum.add_conjugated(y({n, k, o}), x({n, c, i}));
       });
     }
     return sum;
@@ -149,7 +153,7 @@ class Loops {
   [[nodiscard]] Accumulator backward_bias(int64_t k) const {
     Accumulator sum;
     for (int64_t n = 0; n < y_grid_.outer; ++n)
-      y_grid_.for_each_point([&](const Point& o) { sum.add(y({n, k, o}), 1); });
+      y_grid_.for_each_point([&](const Point& o) { sum.add(y({n, k, o}), Factor(1)); });
     return sum;
   }
 
@@ -216,9 +220,9 @@ class Loops {
     return reversed_ ? Point{taps[0] - 1 - t[0], taps[1] - 1 - t[1], taps[2] - 1 - t[2]} : t;
   }
 
-  [[nodiscard]] Scalar x(const Index& i) const { return operands_[Role::x][x_grid_.flatten(i)]; }
-  [[nodiscard]] Scalar w(const Index& i) const { return operands_[Role::w][w_grid_.flatten(i)]; }
-  [[nodiscard]] Scalar y(const Index& i) const { return operands_[Role::y][y_grid_.flatten(i)]; }
+  [[nodiscard]] const Factor& x(const Index& i) const { return factors_[Role::x][x_grid_.flatten(i)]; }
+  [[nodiscard]] const Factor& w(const Index& i) const { return factors_[Role::w][w_grid_.flatten(i)]; }
+  [[nodiscard]] const Factor& y(const Index& i) const { return factors_[Role::y][y_grid_.flatten(i)]; }
 
   Op op_;
   int64_t groups_;
@@ -228,17 +232,17 @@ class Loops {
   Grid x_grid_;
   Grid w_grid_;
   Grid y_grid_;
-  const Operands& operands_;
+  Factors factors_;
 };
+
+WideValues convolution(const Case& problem, const Operands& operands) {
+  return Epilogue(problem, operands).apply(convolution_sums(problem, std::array{&operands})[0].sums);
+}
 
 }  // namespace
 
-std::vector<ProductSum> product_sums(const Case& problem, const Operands& operands) {
-  return sum_each_element<Loops>(problem, operands, longest_sum(problem));
-}
-
-std::vector<WideScalar> convolution(const Case& problem, const Operands& operands) {
-  return Epilogue(problem, operands).apply(product_sums(problem, operands));
+std::vector<ProductSums> convolution_sums(const Case& problem, OperandSets sets) {
+  return ProductLoop<Loops>(problem, longest_sum(problem)).sum(sets);
 }
 
 }  // namespace kerncheck::reference

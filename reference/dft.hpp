@@ -30,9 +30,9 @@ class NaiveDft {
   }
 
   void transform(Line& line) const {
-    Line out(line.size());
-    for (size_t k = 0; k < out.size(); ++k) out[k] = element(line, k);
-    line = std::move(out);
+    thread_local Line in;
+    in = line;
+    for (size_t k = 0; k < in.size(); ++k) line[k] = element(in, k);
   }
 
   [[nodiscard]] std::complex<Real> element(const Line& in, size_t k) const {

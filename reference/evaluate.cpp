@@ -6,7 +6,7 @@
 namespace kerncheck::reference {
 
 std::vector<WideScalar> evaluate(const Case& problem, const Operands& operands) {
-  return piece_of<Definition>(family_id(problem.op)).evaluate(problem, operands);
+  return piece_of<Definition>(family_id(problem.op)).evaluate(problem, operands).as<long double>();
 }
 
 Values evaluate_rounded(const Case& problem, const Operands& operands) {

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "ops/case.hpp"
+#include "reference/wide_values.hpp"
 
 namespace kerncheck::reference {
 
 /// A family's piece of this folder.
 struct Definition {
-  std::vector<WideScalar> (*evaluate)(const Case& problem, const Operands& operands);
+  WideValues (*evaluate)(const Case& problem, const Operands& operands);
 };
 
 /// The output of any op in row-major order, before it is rounded to its dtype.

@@ -63,7 +63,7 @@ Signal<Real> transform_axis(const Signal<Real>& in, int64_t axis, int64_t n, int
 }
 
 template <class Real>
-std::vector<WideScalar> transform(const Case& problem, const Values& x) {
+WideValues transform(const Case& problem, const Values& x) {
   const Fft& fft = problem.fft();
   const Dims y_shape = shape_of(problem, Role::y);
   Signal<Real> signal{shape_of(problem, Role::x), {x.begin(), x.end()}};
@@ -75,20 +75,18 @@ std::vector<WideScalar> transform(const Case& problem, const Values& x) {
                                           : along(*tables_for<FastDft<Real>>(length, fft.forward));
   }
 
-  const auto n = static_cast<long double>(transform_size(fft));
-  long double divisor = 1;
-  if (fft.norm != Norm::none) divisor = fft.norm == Norm::by_n ? n : std::sqrt(n);
-  std::vector<WideScalar> y;
-  y.reserve(signal.values.size());
-  for (const auto& value : signal.values) {
-    y.emplace_back(value.real() / divisor, problem.op == Op::fft_c2r ? 0 : value.imag() / divisor);
+  const auto n = static_cast<Real>(transform_size(fft));
+  const Real divisor = fft.norm == Norm::by_n ? n : std::sqrt(n);
+  for (auto& value : signal.values) {
+    if (fft.norm != Norm::none) value /= divisor;
+    if (problem.op == Op::fft_c2r) value.imag(0);
   }
-  return y;
+  return WideValues(std::move(signal.values));
 }
 
 }  // namespace
 
-std::vector<WideScalar> fft(const Case& problem, const Values& x) {
+WideValues fft(const Case& problem, const Values& x) {
   // The tables of a transform grow with its length, however few lines there are.
   if (x.empty()) return {};
   return needs_long_double(problem) ? transform<long double>(problem, x) : transform<double>(problem, x);

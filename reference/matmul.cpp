@@ -1,6 +1,7 @@
 #include "reference/matmul.hpp"
 
 #include "ops/family.hpp"
+#include "reference/epilogue.hpp"
 #include "reference/evaluate.hpp"
 #include "reference/product_loop.hpp"
 
@@ -13,9 +14,11 @@ namespace {
 
 template <class Accumulator>
 class MatmulLoops {
+  using Factor = typename Accumulator::Factor;
+
  public:
-  MatmulLoops(const Case& problem, const Operands& operands)
-      : matmul_(problem.matmul()), batch_shape_(matmul_.batch_shape()), x_(operands[Role::x]), w_(operands[Role::w]) {}
+  MatmulLoops(const Case& problem, const typename Accumulator::Factors& factors)
+      : matmul_(problem.matmul()), batch_shape_(matmul_.batch_shape()), x_(factors[Role::x]), w_(factors[Role::w]) {}
 
   [[nodiscard]] Accumulator element(int64_t flat) const {
     const int64_t rows = matmul_.m();
@@ -24,8 +27,8 @@ class MatmulLoops {
     const int64_t n = flat % columns;
     const int64_t m = flat / columns % rows;
     const int64_t b = flat / columns / rows;
-    const Scalar* x = &x_[matrix_for(b, matmul_.x_shape) * rows * inner];
-    const Scalar* w = &w_[matrix_for(b, matmul_.w_shape) * inner * columns];
+    const Factor* x = &x_[matrix_for(b, matmul_.x_shape) * rows * inner];
+    const Factor* w = &w_[matrix_for(b, matmul_.w_shape) * inner * columns];
     Accumulator sum;
     for (int64_t k = 0; k < inner; ++k) sum.add(x[m * inner + k], w[k * columns + n]);
     return sum;
@@ -47,18 +50,18 @@ class MatmulLoops {
 
   const Matmul& matmul_;
   Dims batch_shape_;
-  const Values& x_;
-  const Values& w_;
+  const Factor* x_;
+  const Factor* w_;
 };
 
-std::vector<WideScalar> matmul(const Case& problem, const Operands& operands) {
-  return Epilogue(problem, operands).apply(matmul_sums(problem, operands));
+WideValues matmul(const Case& problem, const Operands& operands) {
+  return Epilogue(problem, operands).apply(matmul_sums(problem, std::array{&operands})[0].sums);
 }
 
 }  // namespace
 
-std::vector<ProductSum> matmul_sums(const Case& problem, const Operands& operands) {
-  return sum_each_element<MatmulLoops>(problem, operands, problem.matmul().k());
+std::vector<ProductSums> matmul_sums(const Case& problem, OperandSets sets) {
+  return ProductLoop<MatmulLoops>(problem, problem.matmul().k()).sum(sets);
 }
 
 }  // namespace kerncheck::reference

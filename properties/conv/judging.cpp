@@ -9,8 +9,8 @@ namespace {
 struct ConvSums : SumOfProducts {
   ProductForm form_of(const Case& problem) const override { return conv_form(problem); }
 
-  std::vector<reference::ProductSum> sums(const Case& problem, const Operands& inputs) const override {
-    return reference::product_sums(problem, inputs);
+  std::vector<reference::ProductSums> sums(const Case& problem, reference::OperandSets inputs) const override {
+    return reference::convolution_sums(problem, inputs);
   }
 };
 

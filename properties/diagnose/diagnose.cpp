@@ -134,7 +134,7 @@ Values wanted_under(Requantization rule, const Judge& judge) {
   if (rule == Requantization::any || values_of(Attribute::quantization, judge.problem()) <= Numbers{0}) return want;
   const reference::Epilogue epilogue(judge.problem(), judge.inputs());
   for (int64_t i = 0; i < std::ssize(want); ++i) {
-    const WideScalar sum = judge.sums()[i].sum;
+    const WideScalar sum = judge.sums().sums[i];
     want[i] += Scalar(epilogue.apply(i, sum, reference::requantizers_of(rule).front()) - epilogue.apply(i, sum));
   }
   return want;

@@ -59,7 +59,7 @@ std::string matching_scale(std::span<const FailingTrial> samples) {
   }
   const Scalar factor = overlap / energy;
   const auto fits = [&](const FailingTrial& sample) {
-    Values supposed(sample.failure().judge->exact().begin(), sample.failure().judge->exact().end());
+    Values supposed = sample.failure().judge->exact().as<double>();
     for (Scalar& value : supposed) value *= factor;
     return could_be(sample, supposed);
   };

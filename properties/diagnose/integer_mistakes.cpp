@@ -22,7 +22,7 @@ bool was_rounded_by(reference::Requantizer rounding, const FailingTrial& sample)
   const reference::Epilogue epilogue(judge.problem(), judge.inputs());
   const Values& got = sample.failure().got;
   for (int64_t i = 0; i < std::ssize(got); ++i) {
-    if (got[i] != Scalar(epilogue.apply(i, judge.sums()[i].sum, rounding))) return false;
+    if (got[i] != Scalar(epilogue.apply(i, judge.sums().sums[i], rounding))) return false;
   }
   return true;
 }

@@ -51,7 +51,7 @@ Allowances fft_allowances(const Judge& judge, const Algorithm& algorithm) {
   // By transform; infinite if it has a NaN or infinity.
   std::vector<double> largest(element_count(batch_shape));
   for_each_offset(shape, to_transform, [&](int64_t i, int64_t transform) {
-    const double size = modulus(Scalar(judge.exact()[i]));
+    const double size = modulus(judge.exact().rounded(i));
     largest[transform] = std::max(largest[transform], std::isnan(size) ? HUGE_VAL : size);
   });
   std::vector<double> sizes(judge.exact().size());
@@ -104,8 +104,11 @@ struct UnitaryStages : ErrorModel {
       x[problem.op == Op::fft_c2r ? 0 : (mix_bits(data_key(order)) >> 1U) % x.size()].real(NAN);
   }
 
-  Answer answer(const Case& problem, const Operands& inputs, bool is_known) const override {
-    return is_known ? Answer{} : Answer{reference::fft(problem, inputs[Role::x])};
+  std::vector<Answer> answers(const Case& problem, reference::OperandSets inputs, bool is_known) const override {
+    std::vector<Answer> answers(inputs.size());
+    for (size_t i = 0; i < inputs.size() && !is_known; ++i)
+      answers[i].exact = reference::fft(problem, (*inputs[i])[Role::x]);
+    return answers;
   }
 
   Allowances allowances(const Judge& judge, const Algorithm& algorithm, const Dims& /*tile_phase*/) const override {

@@ -86,8 +86,8 @@ Values sum_along(const Contract& contracted, const Case& problem, const TensorVi
 }
 
 /// The sum of signs[k] * y[k] along a transformed axis is the sum of dft(signs)[j] * x[j], transformed along the rest.
-std::vector<WideScalar> transform_with_axis_summed(const Contract& contracted, const Case& problem, const Case& reduced,
-                                                   const TensorView& x, size_t axis, const AxisWeights& signs) {
+reference::WideValues transform_with_axis_summed(const Contract& contracted, const Case& problem, const Case& reduced,
+                                                 const TensorView& x, size_t axis, const AxisWeights& signs) {
   const Fft& fft = problem.fft();
   std::vector<WideScalar> spectrum(signs.begin(), signs.end());
   const auto n = static_cast<long double>(signs.size());
@@ -119,7 +119,7 @@ double score_beside(double largest, const Judge& judge, const Values& got, const
   const Allowances allowances = fft_errors.allowances(judge, algorithm, {});
   double worst = 0;
   for (size_t i = 0; i < got.size(); ++i)
-    worst = std::max(worst, is_finite(got[i]) ? modulus(got[i] - Scalar(judge.exact()[i])) : HUGE_VAL);
+    worst = std::max(worst, is_finite(got[i]) ? modulus(got[i] - judge.exact().rounded(i)) : HUGE_VAL);
   return worst / (allowances.of_rms * largest + allowances.least);
 }
 
@@ -185,12 +185,12 @@ std::function<LargeJudgement()> prepare_summed_check(const Contract& contracted,
   std::vector<Stretch> stretches;
   for (int64_t first = 0; first < length; first += count) {
     const AxisWeights signs = random_weights(std::min(count, length - first), 1, order.seed + first);
-    const std::vector<WideScalar> expected =
+    const reference::WideValues expected =
         is_transformed ? transform_with_axis_summed(contracted, problem, reduced, x, axis, signs)
                        : reference::fft(reduced, sum_along(contracted, problem, x, axis, first, signs));
     const double host_sums = static_cast<double>(signs.size()) / static_cast<double>(lengths_on_host.*most_summed);
     const double strictness = is_transformed ? 1 : std::sqrt(std::max(1.0, host_sums));
-    stretches.push_back({first, signs, {expected.begin(), expected.end()}, strictness});
+    stretches.push_back({first, signs, expected.as<double>(), strictness});
   }
   return std::bind_front(judge_stretches, contracted, problem, reduced, std::move(stretches), memory.tensor(Role::y),
                          algorithm);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <stdexcept>
 
+#include "core/dispatched.hpp"
 #include "core/text.hpp"
 #include "properties/strategy.hpp"
 
@@ -27,7 +28,7 @@ constexpr size_t triple_place(size_t a, size_t b, size_t c) { return c * (c - 1)
 }  // namespace
 
 int64_t classes_in(ClassMask mask) {
-  return mask == 0 ? 0 : std::popcount(static_cast<uint64_t>(mask)) + std::popcount(static_cast<uint64_t>(mask >> 64U));
+  return std::popcount(static_cast<uint64_t>(mask)) + std::popcount(static_cast<uint64_t>(mask >> 64U));
 }
 
 std::vector<std::string> thresholds(std::string_view attribute, const Dims& bounds, std::vector<std::string> others) {
@@ -99,7 +100,7 @@ void RegionSet::add(ClassMask classes) {
   });
 }
 
-bool RegionSet::remove(ClassMask classes) {
+[[gnu::flatten]] bool RegionSet::remove(ClassMask classes) {
   ClassMask removed = 0;
   for_each_triple(classes, [&](size_t row, size_t index, ClassMask earlier, ClassMask later) {
     for_each_class(earlier & fourth_[index], [&](size_t a) {
@@ -111,7 +112,8 @@ bool RegionSet::remove(ClassMask classes) {
   return removed != 0;
 }
 
-int64_t RegionSet::count(ClassMask classes) const {
+// The first x86-64 had no instruction that counts bits.
+[[gnu::flatten]] KERNCHECK_DISPATCHED int64_t RegionSet::count(ClassMask classes) const {
   int64_t total = 0;
   for_each_triple(classes, [&](size_t row, size_t index, ClassMask earlier, ClassMask later) {
     for_each_class(earlier & fourth_[index], [&](size_t a) { total += classes_in(fourth_[row + a] & later); });

@@ -43,8 +43,8 @@ struct ErrorModel {
   /// Changes random inputs as the plan and the probe ask.
   virtual void finish_data(const Case& problem, const ProbeOrder& order, const DataPlan& plan,
                            Operands& inputs) const = 0;
-  /// With `is_known`, the exact values are not wanted.
-  virtual Answer answer(const Case& problem, const Operands& inputs, bool is_known) const = 0;
+  /// One for each set of inputs. With `is_known`, the exact values are not wanted.
+  virtual std::vector<Answer> answers(const Case& problem, reference::OperandSets inputs, bool is_known) const = 0;
   /// `tile_phase` is where in a Winograd tile the first output lies. Without it, each is taken to lie in the worst
   /// place.
   virtual Allowances allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase) const = 0;

@@ -13,6 +13,9 @@ struct Arithmetic {
   double roundoff;
   double underflow;
   DType output;
+  /// To the nearest value of each.
+  Rounding in_type;
+  Rounding in_output;
   /// Whether the output is narrower than the arithmetic, so that rounding to it after a step costs something.
   bool has_narrow_output;
   bool rounds_each_step;
@@ -25,8 +28,9 @@ bool only_selects(std::span<const Step> chain);
 
 /// The allowance of an element, from that of the value that enters its chain. `values` are the exact ones on its way,
 /// `operands` each step's slope, lower bound or right side, and `additions` those of its sum.
-Allowance carried_through(const Steps& chain, const reference::ChainValues& values,
-                          const reference::ChainValues& operands, Allowance entering, double additions,
+template <class Real>
+Allowance carried_through(const Steps& chain, const reference::ChainValues<Real>& values,
+                          const reference::ChainValues<Real>& operands, Allowance entering, double additions,
                           const Arithmetic& arithmetic);
 
 }  // namespace kerncheck::chain_rules

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/rounding.hpp"
 
@@ -9,10 +10,15 @@ namespace kerncheck {
 namespace {
 
 /// Compares elements with the exact answer, as an output of one dtype can hold it.
+template <class Real>
 class OutputRule {
+  using Exact = std::complex<Real>;
+
  public:
   OutputRule(DType dtype, double roundoff, bool keeps_subnormals = false)
       : dtype_(dtype),
+        stored_(dtype),
+        is_complex_(is_complex(dtype)),
         is_integer_(is_integer(dtype)),
         saturates_(saturates(dtype)),
         roundoff_(is_integer_ ? 0 : unit_roundoff(dtype)),
@@ -22,15 +28,15 @@ class OutputRule {
         lowest_(lowest_value(dtype)),
         highest_(highest_value(dtype)) {}
 
-  [[nodiscard]] WideScalar in_range(WideScalar exact) const {
-    return saturates_ ? WideScalar(std::clamp<long double>(exact.real(), lowest_, highest_)) : exact;
+  [[nodiscard]] Exact in_range(Exact exact) const {
+    return saturates_ ? Exact(std::clamp<Real>(exact.real(), lowest_, highest_)) : exact;
   }
 
   /// An infinite part stands for any value that overflows to it. This takes the one nearest to the answer.
-  [[nodiscard]] WideScalar before_overflow(Scalar got, WideScalar exact) const {
-    const auto of_part = [&](double part, long double wanted) -> long double {
+  [[nodiscard]] Exact before_overflow(Scalar got, Exact exact) const {
+    const auto of_part = [&](double part, Real wanted) -> Real {
       if (!std::isinf(part)) return part;
-      return part > 0 ? std::max<long double>(wanted, highest_) : std::min<long double>(wanted, lowest_);
+      return part > 0 ? std::max<Real>(wanted, highest_) : std::min<Real>(wanted, lowest_);
     };
     return {of_part(got.real(), exact.real()), of_part(got.imag(), exact.imag())};
   }
@@ -52,23 +58,30 @@ class OutputRule {
   }
 
   /// `granted` is taken off the error first.
-  [[nodiscard]] double score(Scalar got, WideScalar exact, double error, double size, double unit,
-                             double granted) const {
+  [[nodiscard]] double score(Scalar got, Exact exact, double error, double size, double unit, double granted) const {
     const double left = excess(std::max(0.0, error - granted), size);
     if (unit > 0) return left / (unit + own_unit(size));
     return (granted > 0 ? left == 0 : is_correctly_rounded(got, exact)) ? 0 : HUGE_VAL;
   }
 
   /// Two roundings of a narrow output are a matter of precision, however large its last place.
-  [[nodiscard]] double twice_rounded(WideScalar exact, double size, double unit) const {
+  [[nodiscard]] double twice_rounded(Exact exact, double size, double unit) const {
     const bool needs_no_rounding = unit == 0 && is_correctly_rounded(Scalar(exact), exact);
     return needs_no_rounding || is_integer_ ? 0 : 2 * last_place(size);
   }
 
-  [[nodiscard]] bool is_correctly_rounded(Scalar got, WideScalar exact) const { return got == round_to(dtype_, exact); }
+  [[nodiscard]] bool is_correctly_rounded(Scalar got, Exact exact) const {
+    if constexpr (std::is_same_v<Real, double>) {
+      return got.real() == stored_(exact.real()) && got.imag() == (is_complex_ ? stored_(exact.imag()) : 0);
+    } else {
+      return got == round_to(dtype_, exact);
+    }
+  }
 
  private:
   DType dtype_;
+  Rounding stored_;
+  bool is_complex_;
   bool is_integer_;
   bool saturates_;
   double roundoff_;
@@ -80,27 +93,33 @@ class OutputRule {
 };
 
 /// The errors of one output, element by element.
+template <class Real>
 class Comparison {
+  using Exact = std::complex<Real>;
+
  public:
-  Comparison(DType dtype, const std::vector<WideScalar>& answer, const Allowances& allowances,
-             const Algorithm& algorithm, double least_score)
+  Comparison(DType dtype, const std::vector<Exact>& answer, const Allowances& allowances, const Algorithm& algorithm,
+             double least_score)
       : rule_(dtype, allowances.roundoff, algorithm.keeps_subnormals),
         allowances_(allowances),
         output_rounding_(algorithm.output_rounding),
         least_score_(least_score),
         count_(std::max(1.0, static_cast<double>(answer.size()))) {
-    long double squares = 0;
-    for (const WideScalar& exact : answer) {
+    Real squares = 0;
+    for (const Exact& exact : answer) {
       const Scalar value(rule_.in_range(exact));
-      if (is_finite(value)) squares += wide_square(value.real()) + wide_square(value.imag());
+      if (is_finite(value)) squares += square_of(value.real()) + square_of(value.imag());
     }
     exact_squares_ = squares;
     exact_rms_ = static_cast<double>(std::sqrt(squares / count_));
   }
 
-  void add(int64_t index, Scalar got, const WideScalar& answer) {
-    const WideScalar exact = rule_.in_range(answer);
-    const Element element{index, got, exact, modulus(Scalar(exact)), modulus(Scalar(WideScalar(got) - exact))};
+  /// Whether Real has the range for the squares of the errors.
+  [[nodiscard]] bool has_range() const { return exact_squares_ < std::numeric_limits<Real>::max() / 4; }
+
+  void add(int64_t index, Scalar got, const Exact& answer) {
+    const Exact exact = rule_.in_range(answer);
+    const Element element{index, got, exact, modulus(Scalar(exact)), modulus(Scalar(Exact(got) - exact))};
     if (element.error == 0) return;
     if (needs_no_allowance(element)) return measure(element);
     const Allowance allowance = allowances_.of_element(index);
@@ -130,10 +149,12 @@ class Comparison {
   struct Element {
     int64_t index;
     Scalar got;
-    WideScalar exact;
+    Exact exact;
     double size;
     double error;
   };
+
+  static Real square_of(double value) { return static_cast<Real>(value) * value; }
 
   /// Whether it would pass under any allowance, and could not raise the score.
   [[nodiscard]] bool needs_no_allowance(const Element& element) const {
@@ -146,11 +167,11 @@ class Comparison {
   }
 
   void measure(const Element& element) {
-    error_squares_ += wide_square(element.error);
-    if (allowances_.of_rms > 0) excess_squares_ += wide_square(rule_.excess(element.error, element.size));
+    error_squares_ += square_of(element.error);
+    if (allowances_.of_rms > 0) excess_squares_ += square_of(rule_.excess(element.error, element.size));
     // An element that happens to be near 0 has no more accuracy than the others.
-    double& ulps = judgement_.errors.ulps;
-    ulps = std::max(ulps, element.error / rule_.last_place(std::max(element.size, exact_rms_)));
+    const double place = rule_.last_place(std::max(element.size, exact_rms_));
+    if (double& ulps = judgement_.errors.ulps; element.error > ulps * place) ulps = element.error / place;
   }
 
   [[nodiscard]] double score_of(const Element& element, const Allowance& allowance, OutputRounding rounding) const {
@@ -191,36 +212,49 @@ class Comparison {
     }
   }
 
-  OutputRule rule_;
+  OutputRule<Real> rule_;
   const Allowances& allowances_;
   OutputRounding output_rounding_;
   double least_score_;
   double count_;
   double exact_rms_ = 0;
-  long double exact_squares_ = 0;
-  long double error_squares_ = 0;
-  long double excess_squares_ = 0;
+  Real exact_squares_ = 0;
+  Real error_squares_ = 0;
+  Real excess_squares_ = 0;
   int64_t allowances_seen_ = 0;
   Judgement judgement_;
 };
 
+// Flattened, so that the values stay in registers.
+template <class Real>
+[[gnu::flatten]] std::optional<Judgement> compare_in(DType dtype, const Values& got,
+                                                     const std::vector<std::complex<Real>>& exact,
+                                                     const Allowances& allowances, const Algorithm& algorithm,
+                                                     double least_score) {
+  Comparison<Real> comparison(dtype, exact, allowances, algorithm, least_score);
+  if (!comparison.has_range()) return std::nullopt;
+  for (int64_t i = 0; i < std::ssize(exact); ++i) comparison.add(i, got[i], exact[i]);
+  return comparison.finish();
+}
+
 }  // namespace
 
-double last_place(DType dtype, double size) { return OutputRule(dtype, 0).last_place(size); }
+double last_place(DType dtype, double size) { return OutputRule<double>(dtype, 0).last_place(size); }
 
-// Flattened, so that the long doubles stay in registers.
-[[gnu::flatten]] Judgement compare_output(DType dtype, const Values& got, const std::vector<WideScalar>& exact,
-                                          const Allowances& allowances, const Algorithm& algorithm,
-                                          double least_score) {
-  Comparison comparison(dtype, exact, allowances, algorithm, least_score);
-  for (int64_t i = 0; i < std::ssize(exact); ++i) comparison.add(i, got[i], exact[i]);
-  Judgement judgement = comparison.finish();
-  if (!allowances.must_keep_nan || !judgement.passed()) return judgement;
+Judgement compare_output(DType dtype, const Values& got, const reference::WideValues& exact,
+                         const Allowances& allowances, const Algorithm& algorithm, double least_score) {
+  const auto compare = [&](const auto& answer) {
+    return compare_in(dtype, got, answer, allowances, algorithm, least_score);
+  };
+  std::optional<Judgement> in_own_type = exact.visit(compare);
+  Judgement judgement = in_own_type ? std::move(*in_own_type) : compare(exact.as<long double>()).value();
+  if (!allowances.must_keep_nan || !judgement.passed() || !std::ranges::all_of(got, is_finite)) return judgement;
   // Which outputs of a transform a NaN reaches depends on the algorithm, but it cannot vanish.
-  const auto spoiled = std::ranges::find_if(exact, [](const WideScalar& value) { return !is_finite(Scalar(value)); });
-  if (spoiled == exact.end() || !std::ranges::all_of(got, is_finite)) return judgement;
-  const int64_t first = spoiled - exact.begin();
-  return {.wrong = {first}, .worst = first, .is_gross = true, .errors = {.score = HUGE_VAL}};
+  for (int64_t i = 0; i < std::ssize(exact); ++i) {
+    if (!is_finite(exact.rounded(i)))
+      return {.wrong = {i}, .worst = i, .is_gross = true, .errors = {.score = HUGE_VAL}};
+  }
+  return judgement;
 }
 
 }  // namespace kerncheck

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ops/geometry.hpp"
 #include "properties/judge/allowance.hpp"
@@ -11,10 +12,10 @@ namespace kerncheck {
 namespace {
 
 /// Whether the element is the answer itself, which passes under any allowance and has no error to measure.
-bool is_the_answer(Scalar got, const WideScalar& exact) {
+constexpr auto is_the_answer = [](Scalar got, const auto& exact) {
   return (got.real() == exact.real() && got.imag() == exact.imag()) ||
          (std::isnan(got.real()) && std::isnan(exact.real()));
-}
+};
 
 }  // namespace
 
@@ -27,8 +28,22 @@ Judge::Judge(Case problem, Operands inputs, Probe probe, const std::optional<Val
     : problem_(std::move(problem)),
       inputs_(std::move(inputs)),
       probe_(probe),
-      answer_(error_model_of(problem_.op).answer(problem_, inputs_, expected.has_value())) {
-  if (expected) answer_.exact.assign(expected->begin(), expected->end());
+      answer_(std::move(error_model_of(problem_.op)
+                            .answers(problem_, std::array{&std::as_const(inputs_)}, expected.has_value())[0])) {
+  if (!expected) return;
+  answer_.exact = reference::WideValues(*expected);
+  if (reference::needs_long_double(problem_)) answer_.exact = reference::WideValues(answer_.exact.as<long double>());
+}
+
+std::vector<Judge> Judge::for_each_of(const Case& problem, std::vector<std::pair<Operands, Probe>> data) {
+  std::vector<const Operands*> sets(data.size());
+  std::ranges::transform(data, sets.begin(), [](const auto& one) { return &one.first; });
+  std::vector<Answer> answers = error_model_of(problem.op).answers(problem, sets, false);
+  std::vector<Judge> judges;
+  judges.reserve(data.size());
+  for (auto& [inputs, probe] : data)
+    judges.push_back(Judge(problem, std::move(inputs), probe, std::move(answers[judges.size()])));
+  return judges;
 }
 
 void Judge::set_surroundings(const Case& whole, const DataPlan& plan) {
@@ -39,7 +54,7 @@ void Judge::set_surroundings(const Case& whole, const DataPlan& plan) {
 
 Judgement Judge::judge(const Values& got, const Algorithm& algorithm, double least_score) const {
   if (auto exact = error_model_of(problem_.op).exact_judgement(*this, got, algorithm)) return std::move(*exact);
-  if (std::ranges::equal(got, answer_.exact, is_the_answer)) return {};
+  if (answer_.exact.visit([&](const auto& exact) { return std::ranges::equal(got, exact, is_the_answer); })) return {};
   Judgement judgement =
       algorithm.winograd ? compare_at_best_phase(got, algorithm) : compare(got, algorithm, least_score);
   if (!judgement.is_gross || sums().empty() || has_whole_numbers(probe_) || probe_ == Probe::given) return judgement;
@@ -78,7 +93,7 @@ Judgement Judge::compare(const Values& got, const Algorithm& algorithm, double l
 Values Judge::want() const {
   const DType dtype = dtype_of(problem_, output_role(problem_.op));
   Values values;
-  for (const WideScalar& exact : answer_.exact) values.push_back(round_to(dtype, exact));
+  for (const WideScalar& exact : answer_.exact.as<long double>()) values.push_back(round_to(dtype, exact));
   return values;
 }
 

@@ -54,9 +54,9 @@ struct Allowance {
 };
 
 struct Answer {
-  std::vector<WideScalar> exact;
+  reference::WideValues exact;
   /// For an op that sums products.
-  std::vector<reference::ProductSum> sums;
+  reference::ProductSums sums;
 };
 
 struct DataPlan;
@@ -75,6 +75,8 @@ class Judge {
  public:
   /// `expected` stands in for the reference's answer.
   Judge(Case problem, Operands inputs, Probe probe, const std::optional<Values>& expected = std::nullopt);
+  /// One for each of several sets of inputs, at less cost than one by one.
+  static std::vector<Judge> for_each_of(const Case& problem, std::vector<std::pair<Operands, Probe>> data);
 
   /// For elements that are judged apart from their case. A transform brings them the errors of all of its data.
   void set_surroundings(const Case& whole, const DataPlan& plan);
@@ -86,14 +88,17 @@ class Judge {
   [[nodiscard]] const Operands& inputs() const { return inputs_; }
   [[nodiscard]] Probe probe() const { return probe_; }
   [[nodiscard]] const Surroundings& surroundings() const { return surroundings_; }
-  [[nodiscard]] const std::vector<WideScalar>& exact() const { return answer_.exact; }
-  [[nodiscard]] const std::vector<reference::ProductSum>& sums() const { return answer_.sums; }
+  [[nodiscard]] const reference::WideValues& exact() const { return answer_.exact; }
+  [[nodiscard]] const reference::ProductSums& sums() const { return answer_.sums; }
   /// The answer as the output's dtype holds it.
   [[nodiscard]] Values want() const;
   /// Whether most outputs that have products to sum are 0, as they would be from a kernel that did nothing.
   [[nodiscard]] bool proves_little() const;
 
  private:
+  Judge(Case problem, Operands inputs, Probe probe, Answer answer)
+      : problem_(std::move(problem)), inputs_(std::move(inputs)), probe_(probe), answer_(std::move(answer)) {}
+
   [[nodiscard]] Judgement compare(const Values& got, const Algorithm& algorithm, double least_score,
                                   const Dims& tile_phase = {}) const;
   [[nodiscard]] Judgement compare_at_best_phase(const Values& got, const Algorithm& algorithm) const;

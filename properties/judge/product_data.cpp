@@ -258,7 +258,7 @@ void SumOfProducts::finish_data(const Case& problem, const ProbeOrder& order, co
   const bool has_free_bias =
       problem.epilogue().bias && !is_broadcast(shape_of(problem, Role::bias), strides_of(problem, Role::bias));
   if (problem.epilogue().quantization && has_free_bias && order.probe == Probe::rounding)
-    aim_at_ties(problem, sums(problem, inputs), data_key(order), inputs);
+    aim_at_ties(problem, sums(problem, std::array{&std::as_const(inputs)})[0], data_key(order), inputs);
   if (order.probe != Probe::non_finite || !takes_nan(problem, form)) return;
   Values& values = inputs[form.unpadded];
   const uint64_t bits = mix_bits(data_key(order));
@@ -273,10 +273,11 @@ bool SumOfProducts::proves_little(const Judge& judge) const {
   const bool is_unsigned = dtype_of(judge.problem(), output_role(judge.problem().op)) == DType::u8;
   int64_t summed = 0;
   int64_t nonzero = 0;
-  for (size_t i = 0; i < judge.sums().size(); ++i) {
+  for (int64_t i = 0; i < std::ssize(judge.sums()); ++i) {
     if (judge.sums()[i].terms == 0) continue;
     ++summed;
-    if (is_unsigned ? judge.exact()[i].real() > 0.5 : judge.exact()[i] != 0.0L) ++nonzero;
+    const Scalar exact = judge.exact().rounded(i);
+    nonzero += (is_unsigned ? exact.real() > 0.5 : exact != 0.0) ? 1 : 0;
   }
   return 5 * nonzero < summed;
 }

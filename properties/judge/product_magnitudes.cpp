@@ -15,7 +15,7 @@ double largest_value(const Judge& judge, Role role) {
 
 }  // namespace
 
-double products_size(const reference::ProductSum& product) { return product.norm + modulus(Scalar(product.sum)); }
+double products_size(const reference::ProductSum& product) { return product.norm + modulus(product.sum); }
 
 double most_nonzero_terms(const Judge& judge, const ProductForm& form) {
   const Dims shape = shape_of(judge.problem(), form.thinned);
@@ -66,8 +66,10 @@ double tensor_scale(const Judge& judge, double terms, const Algorithm& algorithm
     scale *= largest_value(judge, role);
     drift *= modulus(total) / std::max(1.0, static_cast<double>(judge.inputs()[role].size()));
   }
-  for (const reference::ProductSum& product : judge.sums())
+  for (int64_t i = 0; i < std::ssize(judge.sums()); ++i) {
+    const reference::ProductSum product = judge.sums()[i];
     scale = std::max(scale, finite_or_zero(algorithm.winograd ? product.norm : products_size(product)));
+  }
   return algorithm.winograd ? scale + drift : scale;
 }
 

@@ -52,8 +52,8 @@ Judgement judge_quantized(const Judge& judge, const Values& got, Requantization 
   // The answer may be a record's own, from which a rule then differs as it does from the definition.
   std::vector<std::pair<int64_t, Scalar>> disputed_with_shifts;
   for (int64_t i = 0; i < std::ssize(got); ++i) {
-    const WideScalar sum = judge.sums()[i].sum;
-    if (got[i] != Scalar(judge.exact()[i]) || !epilogue.do_rules_agree(i, sum))
+    const Scalar sum = judge.sums()[i].sum;
+    if (got[i] != judge.exact().rounded(i) || !epilogue.do_rules_agree(i, sum))
       disputed_with_shifts.emplace_back(i, judge.exact()[i] - epilogue.apply(i, sum));
   }
   RequantizationSet fitting;
@@ -120,7 +120,7 @@ DataPlan quantized_plan(const Case& problem, const ProductForm& form, Probe prob
   return plan;
 }
 
-void aim_at_ties(const Case& problem, const std::vector<reference::ProductSum>& sums, uint64_t key, Operands& inputs) {
+void aim_at_ties(const Case& problem, const reference::ProductSums& sums, uint64_t key, Operands& inputs) {
   // So many ties on either side of an output are tried. The other outputs of its channel move with it.
   constexpr int most_moved = 24;
   Values& bias = inputs[Role::bias];
@@ -128,8 +128,7 @@ void aim_at_ties(const Case& problem, const std::vector<reference::ProductSum>& 
   const int64_t stride = packed_strides(shape_of(problem, Role::y))[channel_axis(problem)];
   for (int64_t channel = 0; channel < std::ssize(bias); ++channel) {
     const auto anywhere = static_cast<int64_t>(mix_bits(key + channel) % sums.size());
-    const auto sum =
-        static_cast<double>(sums[anywhere + (channel - anywhere / stride % std::ssize(bias)) * stride].sum.real());
+    const double sum = sums[anywhere + (channel - anywhere / stride % std::ssize(bias)) * stride].sum.real();
     const double scale = problem.epilogue().quantization.value().scale_of(channel);
     const double first = std::floor((sum + bias[channel].real()) * scale) + 0.5;
     double nearest = HUGE_VAL;

@@ -16,6 +16,6 @@ constexpr int whole_byte_reach = 255;
 DataPlan quantized_plan(const Case& problem, const ProductForm& form, Probe probe);
 
 /// Moves each channel's bias so that one of its outputs comes as near to a tie as its scale lets it.
-void aim_at_ties(const Case& problem, const std::vector<reference::ProductSum>& sums, uint64_t key, Operands& inputs);
+void aim_at_ties(const Case& problem, const reference::ProductSums& sums, uint64_t key, Operands& inputs);
 
 }  // namespace kerncheck

@@ -1,12 +1,48 @@
 #include "properties/judge/random_values.hpp"
 
-#include <functional>
+#include <span>
 
 #include "backends/worker/passes/value_draw.hpp"
+#include "core/dispatched.hpp"
+#include "core/element_rows.hpp"
 #include "core/rounding.hpp"
 #include "ops/geometry.hpp"
 
 namespace kerncheck {
+namespace {
+
+/// A loop of vectors takes every branch, so the choices that most change the work are made outside it.
+template <bool IsComplex, bool IsIntegral, bool IsPlain>
+void draw_each(passes::ValueDraw draw, std::span<const uint64_t> counters, double* __restrict parts) {
+  draw.is_complex = IsComplex;
+  draw.is_integral = IsIntegral;
+  if (IsPlain) std::tie(draw.has_zeros, draw.lean) = std::pair(false, 0);
+  const Rounding round(draw.part);
+#pragma omp simd
+  for (size_t i = 0; i < counters.size(); ++i) {
+    const auto [real, imag] = draw.at(counters[i], round);
+    parts[2 * i] = real;
+    parts[2 * i + 1] = imag;
+  }
+}
+
+template <bool... Made>
+void draw_with_choices(const passes::ValueDraw& draw, std::span<const uint64_t> counters, double* parts) {
+  const std::array choices{draw.is_complex, draw.is_integral, !draw.has_zeros && draw.lean == 0};
+  if constexpr (sizeof...(Made) == choices.size()) {
+    draw_each<Made...>(draw, counters, parts);
+  } else {
+    choices[sizeof...(Made)] ? draw_with_choices<Made..., true>(draw, counters, parts)
+                             : draw_with_choices<Made..., false>(draw, counters, parts);
+  }
+}
+
+[[gnu::flatten]] KERNCHECK_DISPATCHED void draw_values(const passes::ValueDraw& draw,
+                                                       std::span<const uint64_t> counters, double* parts) {
+  draw_with_choices(draw, counters, parts);
+}
+
+}  // namespace
 
 passes::ValueDraw value_draw(DType dtype, const Distribution& distribution, uint64_t key) {
   const DType part = real_type(dtype);
@@ -40,14 +76,13 @@ Values random_values(const Case& problem, Role role, const Distribution& distrib
   return random_values(view_of(problem, role, nullptr), distribution, key + static_cast<uint64_t>(role));
 }
 
-[[gnu::flatten]] Values random_values(const TensorView& tensor, const Distribution& distribution, uint64_t key) {
-  const passes::ValueDraw draw = value_draw(tensor.dtype, distribution, key);
-  Values values(element_count(tensor.shape));
-  for_each_offset(tensor.shape, counter_steps(tensor.strides),
-                  [out = values.data(), draw, round = Rounding(draw.part)](int64_t index, uint64_t counter) {
-                    const auto [real, imag] = draw.at(counter, std::cref(round));
-                    out[index] = {real, imag};
-                  });
+Values random_values(const TensorView& tensor, const Distribution& distribution, uint64_t key) {
+  std::vector<uint64_t> counters(element_count(tensor.shape));
+  for_each_row(tensor.shape, counter_steps(tensor.strides), [out = counters.data()](const ElementRow<uint64_t> row) {
+    for (int64_t i = 0; i < row.length; ++i) out[row.index + i * row.index_step] = row.offset + row.step * i;
+  });
+  Values values(counters.size());
+  draw_values(value_draw(tensor.dtype, distribution, key), counters, reinterpret_cast<double*>(values.data()));
   return values;
 }
 

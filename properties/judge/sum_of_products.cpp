@@ -107,21 +107,22 @@ class ElementAllowances {
         .approximation = flushed_inputs_,
         .step_roundings = steps,
         .may_overflow = is_range_probe(judge_.probe()) && may_overflow(i, sum, score_limit * unit + steps)};
-    return epilogue_.chain().empty() || may_hide_nan ? of_sum : after_chain(i, of_sum, sum.additions);
+    if (epilogue_.chain().empty() || may_hide_nan) return of_sum;
+    return judge_.sums().sums.visit([&](const auto& sums) { return after_chain(i, sums[i], of_sum, sum.additions); });
   }
 
  private:
   [[nodiscard]] double own_size(int64_t i) const { return arithmetic_.alpha * products_size(judge_.sums()[i]); }
 
   [[nodiscard]] sum_rules::Sum magnitudes(int64_t i) const {
-    const reference::ProductSum& product = judge_.sums()[i];
+    const reference::ProductSum product = judge_.sums()[i];
     const auto terms = static_cast<double>(product.terms);
     const bool has_addends = blend_.beta != 0.0 || blend_.has_bias;
     return {
         .additions = is_direct_ ? std::min(terms, nonzero_terms_) : transform_additions_,
         .size = is_direct_ ? own_size(i) : tensor_size_ * (algorithm_.winograd ? amplification_[i] : transform_factor),
-        .addends = has_addends ? modulus(Scalar(epilogue_.scaled_old(i))) + modulus(Scalar(epilogue_.bias(i))) : 0,
-        .value = arithmetic_.alpha * modulus(Scalar(product.sum)),
+        .addends = has_addends ? modulus(epilogue_.scaled_old<double>(i)) + modulus(epilogue_.bias(i)) : 0,
+        .value = arithmetic_.alpha * modulus(product.sum),
         .largest_partial = sum_rules::largest_partial_sum(terms, product.norm * product.norm)};
   }
 
@@ -146,18 +147,21 @@ class ElementAllowances {
 
   [[nodiscard]] bool may_overflow(int64_t i, const sum_rules::Sum& sum, double error) const {
     // The data never lets a sum overflow under the declaration that it was drawn for, but it may under a narrower one.
-    const reference::ProductSum& product = judge_.sums()[i];
+    const reference::ProductSum product = judge_.sums()[i];
     const double partial = std::sqrt(static_cast<double>(product.terms)) * product.norm;
     if (std::max(1.0, arithmetic_.alpha) * partial + sum.addends >= highest_sum_) return true;
     return has_narrow_output_ && algorithm_.output_rounding == OutputRounding::each_step &&
            sum_rules::step_may_overflow(output_, passes_of(i, false), error);
   }
 
-  [[nodiscard]] Allowance after_chain(int64_t i, const Allowance& of_sum, double additions) const {
-    const long double argument = epilogue_.argument(i, judge_.sums()[i].sum).real();
+  template <class Real>
+  [[nodiscard]] Allowance after_chain(int64_t i, std::complex<Real> product, const Allowance& of_sum,
+                                      double additions) const {
+    const Real argument = epilogue_.argument(i, product).real();
     if (!std::isfinite(argument)) return of_sum;
-    const reference::ChainValues values = epilogue_.chain_values(i, argument);
-    reference::ChainValues operands{};
+    reference::ChainValues<Real> values;
+    reference::ChainValues<Real> operands;
+    epilogue_.fill_chain_values(i, argument, values);
     for (size_t step = 0; step < epilogue_.chain().size(); ++step)
       operands[step] = epilogue_.operand(i, epilogue_.chain()[step], values);
     return chain_rules::carried_through(epilogue_.chain(), values, operands, of_sum, additions, chain_arithmetic_);
@@ -165,12 +169,12 @@ class ElementAllowances {
 
   [[nodiscard]] sum_rules::Passes passes_of(int64_t i, bool is_exact) const {
     sum_rules::Passes passes{.alpha = blend_.alpha,
-                             .product = Scalar(judge_.sums()[i].sum),
+                             .product = judge_.sums()[i].sum,
                              .is_followed = !only_selects_,
                              .is_exact = is_exact,
                              .keeps_subnormals = algorithm_.keeps_subnormals};
-    if (blend_.beta != 0.0) passes.scaled_old = Scalar(epilogue_.scaled_old(i));
-    if (blend_.has_bias) passes.bias = Scalar(epilogue_.bias(i));
+    if (blend_.beta != 0.0) passes.scaled_old = epilogue_.scaled_old<double>(i);
+    if (blend_.has_bias) passes.bias = epilogue_.bias(i);
     return passes;
   }
 
@@ -198,10 +202,14 @@ class ElementAllowances {
 
 }  // namespace
 
-Answer SumOfProducts::answer(const Case& problem, const Operands& inputs, bool /*is_known*/) const {
-  Answer answer{.sums = sums(problem, inputs)};
-  answer.exact = reference::Epilogue(problem, inputs).apply(answer.sums);
-  return answer;
+std::vector<Answer> SumOfProducts::answers(const Case& problem, reference::OperandSets inputs,
+                                           bool /*is_known*/) const {
+  std::vector<Answer> answers;
+  for (reference::ProductSums& products : sums(problem, inputs)) {
+    reference::WideValues exact = reference::Epilogue(problem, *inputs[answers.size()]).apply(products.sums);
+    answers.push_back({std::move(exact), std::move(products)});
+  }
+  return answers;
 }
 
 std::optional<Judgement> SumOfProducts::exact_judgement(const Judge& judge, const Values& got,

@@ -31,12 +31,12 @@ constexpr double sparse_terms = 6;
 /// The error model of an op whose every output is a sum of products, followed by an epilogue.
 struct SumOfProducts : ErrorModel {
   virtual ProductForm form_of(const Case& problem) const = 0;
-  virtual std::vector<reference::ProductSum> sums(const Case& problem, const Operands& inputs) const = 0;
+  virtual std::vector<reference::ProductSums> sums(const Case& problem, reference::OperandSets inputs) const = 0;
 
   bool takes_probe(const Case& problem, Probe probe, const Algorithm& algorithm) const override;
   DataPlan data_plan(const Case& problem, const ProbeOrder& order, bool for_projection) const override;
   void finish_data(const Case& problem, const ProbeOrder& order, const DataPlan& plan, Operands& inputs) const override;
-  Answer answer(const Case& problem, const Operands& inputs, bool is_known) const override;
+  std::vector<Answer> answers(const Case& problem, reference::OperandSets inputs, bool is_known) const override;
   Allowances allowances(const Judge& judge, const Algorithm& algorithm, const Dims& tile_phase) const override;
   std::optional<Judgement> exact_judgement(const Judge& judge, const Values& got,
                                            const Algorithm& algorithm) const override;

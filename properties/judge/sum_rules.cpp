@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/rounding.hpp"
 #include "properties/judge/allowance.hpp"
 
 namespace kerncheck::sum_rules {
@@ -59,9 +60,10 @@ double step_roundings(DType output, const Passes& passes) {
   const double roundoff = unit_roundoff(output);
   const double underflow = underflow_error(real_type(output), passes.keeps_subnormals);
   const auto may_underflow = [least = smallest_normal(output)](double part) { return std::abs(part) < 2 * least; };
+  const Rounding stored(output);
   double total = 0;
   const auto rounding = [&](Scalar value, bool is_known) {
-    if (is_known && round_to(output, value) == value) return 0.0;
+    if (is_known && stored(value) == value && (is_complex(output) || value.imag() == 0)) return 0.0;
     const auto of_part = [&](double part) {
       return std::max(may_underflow(part) ? underflow : 0, roundoff * std::abs(part));
     };

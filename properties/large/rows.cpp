@@ -6,11 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define KERNCHECK_DISPATCHED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define KERNCHECK_DISPATCHED
-#endif
+#include "core/dispatched.hpp"
 
 namespace kerncheck {
 namespace {
@@ -44,9 +40,7 @@ KERNCHECK_DISPATCHED void load_row(DType part, const std::byte* first, int64_t s
     case DType::u8: return convert_row<uint8_t>(first, step, count, row, as_is);
     case DType::i32: return convert_row<int32_t>(first, step, count, row, as_is);
     case DType::f8e4m3:
-    case DType::f8e5m2:
-      return convert_row<std::byte>(first, step, count, row,
-                                    [load = row_of(part).part.load](std::byte bits) { return load(&bits); });
+    case DType::f8e5m2: return row_of(part).part.load(first, step, row, 1, count);
     case DType::f64:
     case DType::c32:
     case DType::c64:

@@ -7,7 +7,7 @@ namespace {
 struct MatmulSums : SumOfProducts {
   ProductForm form_of(const Case& problem) const override { return matmul_form(problem); }
 
-  std::vector<reference::ProductSum> sums(const Case& problem, const Operands& inputs) const override {
+  std::vector<reference::ProductSums> sums(const Case& problem, reference::OperandSets inputs) const override {
     return reference::matmul_sums(problem, inputs);
   }
 };

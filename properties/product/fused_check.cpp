@@ -230,8 +230,8 @@ class FusedCheck {
                              .keeps_subnormals = algorithm_.keeps_subnormals};
     if (epilogue_.beta != 0.0) passes.scaled_old = epilogue_.beta.real() * rows.old[i];
     if (epilogue_.bias) passes.bias = rows.bias[i];
-    reference::ChainValues values{};
-    reference::ChainValues operands{};
+    reference::ChainValues<double> values{};
+    reference::ChainValues<double> operands{};
     for (size_t step = 0; step <= chain_.size(); ++step) values[step] = rows.values[step][i];
     for (size_t step = 0; step < chain_.size(); ++step) operands[step] = rows.operands[step][i];
     const Allowance allowance = chain_rules::carried_through(

@@ -55,6 +55,7 @@ void TrialRunner::run_probes(const Trial& trial, Judges& judges, Outcome& outcom
     if (std::optional<ProbeOrder> other = for_same_plan(trial, order)) orders.push_back(std::move(*other));
   }
 
+  make_judges(judges, orders);
   const auto inputs_of = [&](int64_t i) -> const Operands& { return judge_of(judges, orders[i])->inputs(); };
   PlanCalls calls(*this, std::ssize(orders), inputs_of, trial.concurrent);
   std::optional<Values> previous;

@@ -30,15 +30,32 @@ void check_guards_of_refused_plan(Backend& backend, Outcome& outcome) {
       Failure{fault->kind, fault->message + ", in a prepare that it then refused", backend.recent_output()};
 }
 
+std::vector<Judge> drawn_judges(const Trial& trial, const std::vector<ProbeOrder>& orders) {
+  const Case& problem = trial.problem;
+  std::vector<Judge> judges;
+  if (trial.inputs) {
+    for (const ProbeOrder& order : orders) judges.push_back(judge_of_record(trial, order.probe));
+    return judges;
+  }
+  std::vector<std::pair<Operands, Probe>> data;
+  data.reserve(orders.size());
+  for (const ProbeOrder& order : orders) data.emplace_back(probe_data(problem, order), order.probe);
+  judges = Judge::for_each_of(problem, std::move(data));
+  for (size_t i = 0; i < orders.size(); ++i) {
+    constexpr int most_draws = 5;
+    ProbeOrder order = orders[i];
+    for (int draw = 1; draw < most_draws && order.probe == Probe::exact && judges[i].proves_little(); ++draw) {
+      order.seed += uint64_t{1} << 32U;
+      judges[i] = Judge(problem, probe_data(problem, order), order.probe);
+    }
+  }
+  return judges;
+}
+
 }  // namespace
 
 Judge drawn_judge(const Trial& trial, ProbeOrder order) {
-  if (trial.inputs) return judge_of_record(trial, order.probe);
-  constexpr int most_draws = 5;
-  for (int draw = 1;; ++draw, order.seed += uint64_t{1} << 32U) {
-    Judge judge(trial.problem, probe_data(trial.problem, order), order.probe);
-    if (draw == most_draws || order.probe != Probe::exact || !judge.proves_little()) return judge;
-  }
+  return std::move(drawn_judges(trial, {std::move(order)})[0]);
 }
 
 /// The right answers for a trial's probes, each worked out once however many algorithms need it.
@@ -46,10 +63,21 @@ class TrialRunner::Judges {
  public:
   explicit Judges(const Trial& trial) : trial_(trial) {}
 
+  /// Makes those that are lacking together, which is quicker than one by one.
+  void make(std::span<const ProbeOrder> orders) {
+    std::vector<ProbeOrder> lacking;
+    for (const ProbeOrder& order : orders) {
+      if (std::ranges::count(made_, order, &Made::first) + std::ranges::count(lacking, order) == 0)
+        lacking.push_back(order);
+    }
+    if (lacking.empty()) return;
+    for (size_t i = 0; Judge & judge : drawn_judges(trial_, lacking))
+      made_.emplace_back(lacking[i++], std::make_shared<Judge>(std::move(judge)));
+  }
+
   std::shared_ptr<const Judge> get(const ProbeOrder& order) {
-    const auto found = std::ranges::find(made_, order, &Made::first);
-    if (found != made_.end()) return found->second;
-    return made_.emplace_back(order, std::make_shared<Judge>(drawn_judge(trial_, order))).second;
+    make({&order, 1});
+    return std::ranges::find(made_, order, &Made::first)->second;
   }
 
  private:
@@ -61,6 +89,8 @@ class TrialRunner::Judges {
 std::shared_ptr<const Judge> TrialRunner::judge_of(Judges& judges, const ProbeOrder& order) {
   return judges.get(order);
 }
+
+void TrialRunner::make_judges(Judges& judges, std::span<const ProbeOrder> orders) { judges.make(orders); }
 
 ProbeOrder TrialRunner::order_of(const Trial& trial, Probe probe, const Algorithm& algorithm) const {
   return with_held_constants(probe_order(trial, probe, algorithm, !backend_.description().ignores_non_hermitian));

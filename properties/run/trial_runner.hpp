@@ -171,6 +171,7 @@ class TrialRunner {
   [[nodiscard]] std::vector<Outcome> with_history(std::vector<Outcome> outcomes) const;
   void run_probes(const Trial& trial, Judges& judges, Outcome& outcome);
   static std::shared_ptr<const Judge> judge_of(Judges& judges, const ProbeOrder& order);
+  static void make_judges(Judges& judges, std::span<const ProbeOrder> orders);
   [[nodiscard]] ProbeOrder order_of(const Trial& trial, Probe probe, const Algorithm& algorithm) const;
   /// Each probe needs a plan of its own if some inputs are constant. This gives the rounding probe's plan new values in
   /// the other inputs. Nothing for any other probe, or if one plan has them all.

@@ -20,8 +20,8 @@ double share_where(const Values& values, auto holds) {
 Values requantized_by(const Judge& judge, Requantization rule) {
   const reference::Epilogue epilogue(judge.problem(), judge.inputs());
   Values output;
-  for (const reference::ProductSum& product : judge.sums())
-    output.emplace_back(epilogue.apply(std::ssize(output), product.sum, reference::requantizers_of(rule)[0]));
+  for (const Scalar sum : judge.sums().sums.as<double>())
+    output.emplace_back(epilogue.apply(std::ssize(output), sum, reference::requantizers_of(rule)[0]));
   return output;
 }
 
@@ -59,7 +59,7 @@ TEST(ChainRules, OneLostTermFailsBehindAnyChain) {
 TEST(ChainRules, AnErrorIsScaledByEachSlope) {
   const auto worst_score = [](const std::string& chain, double error) {
     const Judge judge = judge_of_product(R"("epilogue": )" + chain, Probe::rounding, 4);
-    Values got(judge.exact().begin(), judge.exact().end());
+    Values got = judge.exact().as<double>();
     for (Scalar& value : got) value += error;
     return judge.judge(got, {}).errors.score;
   };

@@ -23,6 +23,32 @@ std::string long_sum(int64_t terms, const std::string& dtype) {
          dtype + "\"}";
 }
 
+TEST(Judging, ProbesThatAreWorkedOutTogetherHaveTheAnswersThatEachHasAlone) {
+  EXPECT_TRUE(rc::check([] {
+    const Case problem = *any_case();
+    // Up to two walks with every lane in use, and one more probe.
+    std::vector<std::pair<Operands, Probe>> data(*rc::gen::inRange(2, 14));
+    for (auto& one : data) one = {data_for(problem, Probe::rounding), Probe::rounding};
+    const std::vector<Judge> together = Judge::for_each_of(problem, data);
+    RC_ASSERT(together.size() == data.size());
+    for (size_t i = 0; i < data.size(); ++i) {
+      const Judge alone(problem, data[i].first, Probe::rounding);
+      RC_ASSERT(together[i].inputs() == alone.inputs());
+      RC_ASSERT(together[i].exact().as<long double>() == alone.exact().as<long double>());
+      RC_ASSERT(together[i].sums().norms == alone.sums().norms);
+      RC_ASSERT(together[i].sums().terms == alone.sums().terms);
+    }
+  }));
+}
+
+TEST(Judging, MeasuresAnErrorWhoseSquareIsBeyondDouble) {
+  const Case problem = parse_case(R"({"op": "matmul", "x_shape": [1, 1], "w_shape": [1, 1]})");
+  const Judge judge(problem, {{Values{1}, Values{1}}}, Probe::given, Values{1e200});
+  const Judgement judgement = judge.judge({1}, {});
+  EXPECT_FALSE(judgement.passed());
+  EXPECT_DOUBLE_EQ(judgement.errors.relative_l2, 1);
+}
+
 TEST(Judging, AnHonestKernelPassesEveryProbe) {
   EXPECT_TRUE(rc::check([] {
     const Case problem = *cases_where("elements<3000");

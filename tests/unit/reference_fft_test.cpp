@@ -8,6 +8,8 @@ namespace {
 
 using WideValues = std::vector<WideScalar>;
 
+WideValues wide_fft(const Case& problem, const Values& x) { return reference::fft(problem, x).as<long double>(); }
+
 template <class Range>
 long double energy_of(const Range& values) {
   long double energy = 0;
@@ -37,7 +39,7 @@ TEST(Reference, FftKeepsEnergy) {
   EXPECT_TRUE(rc::check([] {
     const Case problem = *cases_where("op=fft_c2c, dtype=c128, norm=by_sqrt_n, elements<3000");
     const Values x = data_for(problem, Probe::rounding)[Role::x];
-    RC_ASSERT(std::abs(energy_of(reference::fft(problem, x)) - energy_of(x)) <= 1e-17L * energy_of(x));
+    RC_ASSERT(std::abs(energy_of(wide_fft(problem, x)) - energy_of(x)) <= 1e-17L * energy_of(x));
   }));
 }
 
@@ -50,8 +52,8 @@ TEST(Reference, FftIsUndoneByItsInverse) {
     back.fft().forward = !there.fft().forward;
     back.fft().norm = static_cast<Norm>(2 - static_cast<int>(there.fft().norm));
     const Values x = data_for(there, Probe::rounding)[Role::x];
-    const WideValues y = reference::fft(there, x);
-    RC_ASSERT(relative_distance(reference::fft(back, {y.begin(), y.end()}), {x.begin(), x.end()}) < 2e-16L);
+    const WideValues y = wide_fft(there, x);
+    RC_ASSERT(relative_distance(wide_fft(back, {y.begin(), y.end()}), {x.begin(), x.end()}) < 2e-16L);
   }));
 }
 
@@ -62,10 +64,10 @@ TEST(Reference, FftIsLinear) {
     const Values b = data_for(problem)[Role::x];
     Values combined(a.size());
     std::ranges::transform(a, b, combined.begin(), [](Scalar p, Scalar q) { return p + 7.0 * q; });
-    WideValues want = reference::fft(problem, a);
-    std::ranges::transform(want, reference::fft(problem, b), want.begin(),
+    WideValues want = wide_fft(problem, a);
+    std::ranges::transform(want, wide_fft(problem, b), want.begin(),
                            [](WideScalar p, WideScalar q) { return p + 7.0L * q; });
-    RC_ASSERT(relative_distance(reference::fft(problem, combined), want) < 1e-17L);
+    RC_ASSERT(relative_distance(wide_fft(problem, combined), want) < 1e-17L);
   }));
 }
 

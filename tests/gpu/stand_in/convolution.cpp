@@ -59,8 +59,9 @@ Values partial_products(const Convolution& convolution, size_t part, size_t part
   }
   const bool has_fp8_factors = is_fp8(convolution.tensors[factor_roles(convolution.op)[0]].dtype);
   Values sums;
-  for (const reference::ProductSum& sum : reference::product_sums(as_case(convolution), operands)) {
-    sums.push_back(round_to(convolution.compute_type, sum.sum));
+  const std::array sets{&std::as_const(operands)};
+  for (const WideScalar& sum : reference::convolution_sums(as_case(convolution), sets)[0].sums.as<long double>()) {
+    sums.push_back(round_to(convolution.compute_type, sum));
     if (has_fp8_factors) sums.back() = as_fp8_sum(sums.back().real());
   }
   return sums;

@@ -94,7 +94,8 @@ class Multiplier {
   }
 
   [[nodiscard]] T factor(const DTypeRow::Format& format, const std::byte* element, int64_t part) const {
-    const double value = format.load(element + part * format.size);
+    double value = 0;
+    format.load(element + part * format.size, 0, &value, 0, 1);
     constexpr int tf32_mantissa = 10;
     return static_cast<T>(product_.rounds_to_tf32 ? with_mantissa(value, tf32_mantissa) : value);
   }
