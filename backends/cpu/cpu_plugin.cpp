@@ -55,6 +55,12 @@ std::vector<KnownFinding> library_known_findings() {
       "oneDNN's SSE4.1 depthwise kernel crashes on a sum post-op");
   add({Op::conv_backward_filter}, {wrong_result}, {"jit:avx512"}, {"rank = 3", "padding > 0"},
       "oneDNN's 3-D filter gradient for AVX-512 counts padding on the first axis as input");
+  add({Op::conv_backward_filter}, {wrong_result}, {"jit:avx512"}, {"stride > 1", "dilation > 1", "padding > 8"},
+      "oneDNN's filter gradient for AVX-512 is wrong for some widths with a stride, a dilation and wide padding");
+  const std::string tail = "oneDNN's data gradient for AVX-512 reads past the last channel from 513 filters on";
+  add({Op::conv_backward_data}, {out_of_bounds}, {"jit:avx512"}, {"group_filters > 512", "group_channels % 16 != 0"},
+      tail);
+  add({Op::conv_transpose}, {out_of_bounds}, {"jit:avx512"}, {"group_channels > 512", "group_filters % 16 != 0"}, tail);
   add({Op::conv_forward}, {crash}, {"jit:sse41"}, {"beta != 0", "bias=true", "offset != 0"},
       "oneDNN's SSE4.1 kernel crashes on a sum post-op with a bias that is not aligned");
   add({Op::conv_forward, Op::matmul}, {precision}, {""}, {"epilogue has softplus"},

@@ -169,9 +169,11 @@ class OnednnLibrary : public lowering::ConvLibrary {
     const Dims& w = problem.tensors[Role::w].shape;
     // On one channel im2col is the faster.
     if (w[1] * problem.groups == 1) return std::nullopt;
-    // Two of its filter gradients for channels last have known faults, which a case must not be steered into.
+    // Some of its filter gradients for channels last have known faults, which a case must not be steered into.
     const bool is_strided = std::ranges::any_of(problem.axes, [](const ConvAxis& axis) { return axis.stride > 1; });
-    const bool is_at_risk = problem.axes.size() == 3 || (is_strided && element_count(w) == w[0] * w[1]);
+    const ConvAxis& width = problem.axes.back();
+    const bool is_at_risk = problem.axes.size() == 3 || (is_strided && element_count(w) == w[0] * w[1]) ||
+                            (width.stride > 1 && width.dilation > 1 && width.low > 0);
     if (problem.op == Op::conv_backward_filter && is_at_risk) return std::nullopt;
     return Layout::channels_last;
   }

@@ -1,5 +1,6 @@
 // Shows, without kerncheck, what docs/faults.md lists for oneDNN 2.6 and 3.x. Give names to run only those.
 //   c++ -std=c++17 onednn_bugs.cpp -ldnnl && OMP_NUM_THREADS=1 ./a.out [NAME...]
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -44,7 +45,13 @@ memory filled(const memory::desc& description, const std::vector<T>& values) {
   return tensor;
 }
 
-/// The first implementation whose name starts with `name`.
+/// To the first implementation whose name starts with `name`.
+void advance_to(const std::string& name, dnnl::primitive_desc& found) {
+  while (std::string(found.impl_info_str()).rfind(name, 0) != 0) {
+    if (!found.next_impl()) throw std::runtime_error("no implementation " + name);
+  }
+}
+
 template <class Op, class... Arguments>
 typename Op::primitive_desc find(const std::string& name, const dnnl::post_ops& steps, const Arguments&... arguments) {
   dnnl::primitive_attr attributes;
@@ -54,9 +61,7 @@ typename Op::primitive_desc find(const std::string& name, const dnnl::post_ops& 
 #else
   typename Op::primitive_desc found(typename Op::desc(arguments...), attributes, cpu());
 #endif
-  while (std::string(found.impl_info_str()).rfind(name, 0) != 0) {
-    if (!found.next_impl()) throw std::runtime_error("no implementation " + name);
-  }
+  advance_to(name, found);
   return found;
 }
 
@@ -164,6 +169,56 @@ bool filter_gradient_overruns_scratchpad() {
       std::count_if(scratchpad.begin() + size, scratchpad.end(), [](char byte) { return byte != 'u'; });
   std::printf("%ld bytes changed after a scratchpad of %ld; ", changed, size);
   return changed > 0;
+}
+
+bool dilated_strided_filter_gradient() {
+  const memory x = filled(f32({1, 1, 41}, Tag::nwc), {1});
+  const memory dy = filled(f32({1, 1, 29}, Tag::nwc), {1});
+  const memory::desc any = f32({1, 1, 7}, Tag::any);
+  const Dims stride{2};
+  // oneDNN counts the gaps between taps, so this is a dilation of 4.
+  const Dims gaps{3};
+  const Dims low{16};
+  const Dims high{24};
+  const auto forward = find<dnnl::convolution_forward>("", {}, dnnl::prop_kind::forward_training, direct, x.get_desc(),
+                                                       any, dy.get_desc(), stride, gaps, low, high);
+  using Gradient = dnnl::convolution_backward_weights::primitive_desc;
+#if DNNL_VERSION_MAJOR >= 3
+  Gradient found(cpu(), direct, x.get_desc(), any, dy.get_desc(), stride, gaps, low, high, forward);
+#else
+  Gradient found({direct, x.get_desc(), any, dy.get_desc(), stride, gaps, low, high}, cpu(), forward);
+#endif
+  advance_to("jit:avx512", found);
+  memory packed = filled(found.diff_weights_desc(), {0});
+  execute(found, {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}, {DNNL_ARG_DIFF_WEIGHTS, packed}});
+  memory dw = filled(f32({1, 1, 7}, Tag::oiw), {0});
+  dnnl::reorder(packed, dw).execute(dnnl::stream(cpu()), packed, dw);
+  // Each tap meets the 21 even positions of x, but the last two start past some of them.
+  return differs(dw, {21, 21, 21, 21, 21, 19, 17});
+}
+
+bool data_gradient_reads_past_its_output() {
+  // dx is the last two floats before a page that cannot be read.
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  auto* pages = static_cast<char*>(mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (pages == MAP_FAILED || mprotect(pages + page, page, PROT_NONE) != 0) throw std::runtime_error("no guard page");
+  const memory dx(f32({1, 1, 2}, Tag::nwc), cpu(), pages + page - 2 * sizeof(float));
+  const memory dy = filled(f32({1, 513, 1}, Tag::nwc), {1});
+  const memory::desc w = f32({513, 1, 2}, Tag::any);
+  const Dims stride{1};
+  const Dims padding{0};
+  const auto forward = find<dnnl::convolution_forward>("", {}, dnnl::prop_kind::forward_training, direct, dx.get_desc(),
+                                                       w, dy.get_desc(), stride, padding, padding);
+  using Gradient = dnnl::convolution_backward_data::primitive_desc;
+#if DNNL_VERSION_MAJOR >= 3
+  Gradient found(cpu(), direct, dx.get_desc(), w, dy.get_desc(), stride, padding, padding, forward);
+#else
+  Gradient found({direct, dx.get_desc(), w, dy.get_desc(), stride, padding, padding}, cpu(), forward);
+#endif
+  advance_to("jit:avx512", found);
+  execute(found,
+          {{DNNL_ARG_DIFF_DST, dy}, {DNNL_ARG_WEIGHTS, filled(found.weights_desc(), {1})}, {DNNL_ARG_DIFF_SRC, dx}});
+  return differs(dx, {513, 513});
 }
 
 bool depthwise_sum_crashes() {
@@ -301,6 +356,8 @@ int main(int count, char** names) {
   SHOW(strided_bias);
   SHOW(batch_stride);
   SHOW(filter_gradient_overruns_scratchpad);
+  SHOW(dilated_strided_filter_gradient);
+  SHOW(data_gradient_reads_past_its_output);
   SHOW(depthwise_sum_crashes);
   SHOW(sum_with_misaligned_bias_crashes);
   SHOW(softplus_of_negative_arguments);
