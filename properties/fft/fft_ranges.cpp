@@ -34,7 +34,7 @@ int largest_input(const Case& problem, DType stages, bool for_projection) {
 }
 
 /// From an input to a typical output.
-int gain(const Case& problem) { return std::ilogb(std::sqrt(length_of(problem)) * normalisation(problem)); }
+int gain(const Case& problem) { return std::ilogb(rms_gain(problem)); }
 
 /// A projection grants nothing for underflow, which must therefore stay below the last place.
 int smallest_input(const Case& problem, DType stages, bool for_projection) {
@@ -48,6 +48,8 @@ int smallest_input(const Case& problem, DType stages, bool for_projection) {
 }
 
 }  // namespace
+
+double rms_gain(const Case& problem) { return std::sqrt(length_of(problem)) * normalisation(problem); }
 
 bool can_scale_fft(const Case& problem, const Passage& passage) {
   return has_only_floats(problem) && stage_type(passage) != DType::f16;

@@ -3,9 +3,11 @@
 #include "properties/judge/judge.hpp"
 #include "properties/judge/probe_data.hpp"
 
-// The range probes of an FFT.
+// The ranges of an FFT's values, and the probes of them.
 namespace kerncheck {
 
+/// The rms of a transform's outputs over that of its inputs, by Parseval's identity.
+double rms_gain(const Case& problem);
 /// Whether the types leave room to scale the transform.
 bool can_scale_fft(const Case& problem, const Passage& passage);
 /// The input of a range probe, for a transform that can be scaled.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ops/geometry.hpp"
+#include "properties/fft/fft_ranges.hpp"
 #include "properties/fft/long_lines.hpp"
 #include "properties/fft/strategy.hpp"
 #include "properties/judge/allowance.hpp"
@@ -112,6 +113,8 @@ struct Stretch {
   Values expected;
   /// The factor on its score.
   double strictness = 1;
+  /// What its sums would be in the rms over all signs, or a little less. Their errors follow that, and not the sums.
+  double typical_sum = 0;
 };
 
 /// The score of the worst element, if its transform had one as large as `largest`.
@@ -143,7 +146,8 @@ LargeJudgement judge_stretches(const Contract& contracted, const Case& problem, 
   constexpr int64_t shortest_steady_transform = 64;
   double largest = 0;
   for (size_t i = 0; transform_size(reduced.fft()) < shortest_steady_transform && i < stretches.size(); ++i)
-    largest = std::max(largest, modulus(std::ranges::max(stretches[i].expected, {}, squared_size)));
+    largest = std::max(
+        {largest, stretches[i].typical_sum, modulus(std::ranges::max(stretches[i].expected, {}, squared_size))});
 
   LargeJudgement judgement;
   for (const Stretch& stretch : stretches) {
@@ -168,7 +172,7 @@ LargeJudgement judge_stretches(const Contract& contracted, const Case& problem, 
 }
 
 std::function<LargeJudgement()> prepare_summed_check(const Contract& contracted, const SeededData& memory,
-                                                     const Case& problem, const ProbeOrder& order,
+                                                     const Case& problem, const DataPlan& plan, const ProbeOrder& order,
                                                      const Algorithm& algorithm) {
   const TensorView& x = memory.tensor(Role::x);
   const size_t axis = summed_axis(problem).value();
@@ -182,6 +186,8 @@ std::function<LargeJudgement()> prepare_summed_check(const Contract& contracted,
   const auto most_summed = is_narrow ? &SumLengths::of_16_bits : &SumLengths::usual;
   const int64_t length = fft.shape[axis];
   const int64_t count = is_transformed ? length : contracted.lengths.*most_summed;
+  // No distribution of an FFT's inputs has an rms below half of its largest value.
+  const double typical_output = plan.distributions[Role::x].most / 2 * rms_gain(problem);
   std::vector<Stretch> stretches;
   for (int64_t first = 0; first < length; first += count) {
     const AxisWeights signs = random_weights(std::min(count, length - first), 1, order.seed + first);
@@ -190,7 +196,7 @@ std::function<LargeJudgement()> prepare_summed_check(const Contract& contracted,
                        : reference::fft(reduced, sum_along(contracted, problem, x, axis, first, signs));
     const double host_sums = static_cast<double>(signs.size()) / static_cast<double>(lengths_on_host.*most_summed);
     const double strictness = is_transformed ? 1 : std::sqrt(std::max(1.0, host_sums));
-    stretches.push_back({first, signs, expected.as<double>(), strictness});
+    stretches.push_back({first, signs, expected.as<double>(), strictness, typical_output * std::sqrt(signs.size())});
   }
   return std::bind_front(judge_stretches, contracted, problem, reduced, std::move(stretches), memory.tensor(Role::y),
                          algorithm);
@@ -206,21 +212,22 @@ struct FftProjecting : ProjectStrategy {
     return tied;
   }
 
-  std::function<LargeJudgement()> prepare_check(const SeededData& memory, const Case& problem, const DataPlan& /*plan*/,
+  std::function<LargeJudgement()> prepare_check(const SeededData& memory, const Case& problem, const DataPlan& plan,
                                                 const ProbeOrder& order, const Algorithm& algorithm) const override {
     if (is_checked_by_line(problem))
       return prepare_line_check(problem, memory.tensor(Role::x), memory.tensor(Role::y), algorithm);
     const auto on_host = [](const TensorView& tensor, const auto& weights) { return contract(tensor, weights).values; };
-    return prepare_summed_check({on_host, lengths_on_host}, memory, problem, order, algorithm);
+    return prepare_summed_check({on_host, lengths_on_host}, memory, problem, plan, order, algorithm);
   }
 
   bool can_check_on_device(const Case& problem) const override { return !is_checked_by_line(problem); }
 
-  DeviceCheck prepare_device_check(const DeviceArena& memory, const Case& problem, const DataPlan& /*plan*/,
+  DeviceCheck prepare_device_check(const DeviceArena& memory, const Case& problem, const DataPlan& plan,
                                    const ProbeOrder& order, const Algorithm& algorithm) const override {
     const Contract on_device{std::bind_front(&DeviceArena::contracted, &memory), lengths_on_device};
-    return
-        [check = prepare_summed_check(on_device, memory, problem, order, algorithm)] { return as_acquittal(check()); };
+    return [check = prepare_summed_check(on_device, memory, problem, plan, order, algorithm)] {
+      return as_acquittal(check());
+    };
   }
 
   double working_bytes(const Case& problem) const override {

@@ -172,6 +172,16 @@ TEST(LargeChecks, AnFftPassesUntilOneElementIsOff) {
   }));
 }
 
+TEST(LargeChecks, AnHonestFftPassesWhereItsFewSumsAllCancelByChance) {
+  for (const char* keys : {R"("op": "fft_c2r", "shape": [16, 2], "axes": [0, 1])",
+                           R"("op": "fft_c2r", "shape": [16, 2], "axes": [1], "norm": "by_n")"}) {
+    const Case problem = parse_case(fmt::format("{{{}}}", keys));
+    LargeTrial trial(problem);
+    for (uint64_t seed = 0; seed < 4000; ++seed)
+      ASSERT_EQ(trial.judge(Probe::rounding, {}, seed).message, "") << keys << ", seed " << seed;
+  }
+}
+
 TEST(LargeChecks, StrayWritesChangedInputsAndPoisonAreCaught) {
   const Case problem = parse_case(
       R"({"op": "conv_forward", "x_shape": [2, 3, 5000], "w_shape": [2, 3, 1], "activation": "relu", "strides": {"y": [10002, 5001, 1]}})");
