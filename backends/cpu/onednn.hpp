@@ -104,6 +104,8 @@ lowering::LibraryOffer offer_or_refusal(auto offer) {
   try {
     return offer();
   } catch (const dnnl::error& error) {
+    // Version 2 accepts some problems for which it then fails to make the code.
+    if (error.status == dnnl_runtime_error) return lowering::LibraryRefusal{"it cannot generate its kernel"};
     if (error.status != dnnl_invalid_arguments && error.status != dnnl_unimplemented) throw;
     return lowering::LibraryRefusal{error.what()};
   }

@@ -307,6 +307,22 @@ bool int8_weights_are_halved() {
   return differs<int32_t>(y, {1});
 }
 
+bool int8_rounding_cannot_be_generated() {
+  dnnl::post_ops steps;
+  append(steps, algorithm::eltwise_round, 0);
+  const auto found = find<dnnl::convolution_forward>(
+      "jit_int8:avx512", steps, inference, direct, memory::desc({1, 8, 9}, Type::u8, Tag::nwc),
+      memory::desc({2, 8, 4, 1}, Type::s8, Tag::any), memory::desc({1, 16, 9}, Type::s8, Tag::nwc), Dims{1}, Dims{0},
+      Dims{0});
+  try {
+    const dnnl::primitive made(found);
+    return false;
+  } catch (const dnnl::error& error) {
+    std::printf("%s: %s; ", found.impl_info_str(), error.what());
+    return true;
+  }
+}
+
 bool int8_gemm_ignores_lack_of_memory() {
 #if DNNL_VERSION_MAJOR >= 3
   throw std::runtime_error("only in version 2");
@@ -367,5 +383,6 @@ int main(int count, char** names) {
   SHOW(function_twice_keeps_parameters);
   SHOW(int8_pairs_saturate);
   SHOW(int8_weights_are_halved);
+  SHOW(int8_rounding_cannot_be_generated);
   SHOW(int8_gemm_ignores_lack_of_memory);
 }
