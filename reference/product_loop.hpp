@@ -120,12 +120,15 @@ class ProductLoop {
   template <bool Complex>
   [[nodiscard]] std::vector<ProductSums> sum_in_turns(OperandSets sets) const {
     const bool is_wide = needs_long_double(problem_);
+    // So that the copy of the factors takes a few tens of megabytes at most.
+    constexpr double most_joined_elements = 1 << 18;
+    const bool is_small = most_elements(problem_) <= most_joined_elements;
     std::vector<ProductSums> results;
     while (results.size() < sets.size()) {
       const OperandSets rest = sets.subspan(results.size());
       if (is_wide) {
         results.push_back(sum_alone<long double, Complex>(*rest[0]));
-      } else if (rest.size() == 1) {
+      } else if (rest.size() == 1 || !is_small) {
         results.push_back(sum_alone<double, Complex>(*rest[0]));
       } else {
         for (OpenSums<double>& sums : sum_side_by_side<Complex>(rest.first(std::min(rest.size(), lane_count))))

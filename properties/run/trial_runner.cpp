@@ -71,8 +71,9 @@ class TrialRunner::Judges {
         lacking.push_back(order);
     }
     if (lacking.empty()) return;
-    for (size_t i = 0; Judge & judge : drawn_judges(trial_, lacking))
-      made_.emplace_back(lacking[i++], std::make_shared<Judge>(std::move(judge)));
+    std::vector<Judge> judges = drawn_judges(trial_, lacking);
+    for (size_t i = 0; i < judges.size(); ++i)
+      made_.emplace_back(lacking[i], std::make_shared<Judge>(std::move(judges[i])));
   }
 
   std::shared_ptr<const Judge> get(const ProbeOrder& order) {
