@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/worker/tables.hpp"
+#include "core/enum_table.hpp"
 #include "ops/case_json.hpp"
 #include "ops/geometry.hpp"
 
