@@ -14,9 +14,7 @@ static_assert(std::numeric_limits<long double>::digits >= 64, "judging f64 takes
 inline bool needs_long_double(const Case& problem) {
   const auto is_wide = [&](Role role) { return precision_bits(dtype_of(problem, role)) > 24; };
   // A quantized case has sums of products of bytes, which double holds exactly.
-  const auto is_quantized = [&] {
-    return applies_to(Attribute::quantization, problem.op) && problem.epilogue().quantization;
-  };
+  const auto is_quantized = [&] { return values_of(Attribute::quantization, problem) > Numbers{0}; };
   return std::ranges::any_of(roles_of(problem), is_wide) && !is_quantized();
 }
 

@@ -65,6 +65,20 @@ typename Op::primitive_desc find(const std::string& name, const dnnl::post_ops& 
   return found;
 }
 
+/// The same for a gradient, whose arguments are those of its forward convolution.
+template <class Op, class... Arguments>
+typename Op::primitive_desc find_gradient(const std::string& name, const dnnl::primitive_attr& attributes,
+                                          const Arguments&... arguments) {
+  const auto forward = find<dnnl::convolution_forward>("", {}, dnnl::prop_kind::forward_training, direct, arguments...);
+#if DNNL_VERSION_MAJOR >= 3
+  typename Op::primitive_desc found(cpu(), direct, arguments..., forward, attributes);
+#else
+  typename Op::primitive_desc found(typename Op::desc(direct, arguments...), attributes, cpu(), forward);
+#endif
+  advance_to(name, found);
+  return found;
+}
+
 void execute(const dnnl::primitive_desc& implementation, const std::unordered_map<int, memory>& arguments) {
   std::printf("%s: ", implementation.impl_info_str());
   std::fflush(stdout);
@@ -149,16 +163,10 @@ bool filter_gradient_overruns_scratchpad() {
   const memory::desc w = f32({1, 1, 1}, Tag::any);
   const Dims stride{2};
   const Dims padding{0};
-  const auto forward = find<dnnl::convolution_forward>("", {}, dnnl::prop_kind::forward_training, direct, x.get_desc(),
-                                                       w, dy.get_desc(), stride, padding, padding);
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  using Gradient = dnnl::convolution_backward_weights::primitive_desc;
-#if DNNL_VERSION_MAJOR >= 3
-  const Gradient found(cpu(), direct, x.get_desc(), w, dy.get_desc(), stride, padding, padding, forward, attributes);
-#else
-  const Gradient found({direct, x.get_desc(), w, dy.get_desc(), stride, padding, padding}, attributes, cpu(), forward);
-#endif
+  const auto found = find_gradient<dnnl::convolution_backward_weights>("", attributes, x.get_desc(), w, dy.get_desc(),
+                                                                       stride, padding, padding);
   const auto size = static_cast<long>(found.scratchpad_desc().get_size());
   std::vector<char> scratchpad(size + 65536, 'u');
   execute(found, {{DNNL_ARG_SRC, x},
@@ -180,15 +188,8 @@ bool dilated_strided_filter_gradient() {
   const Dims gaps{3};
   const Dims low{16};
   const Dims high{24};
-  const auto forward = find<dnnl::convolution_forward>("", {}, dnnl::prop_kind::forward_training, direct, x.get_desc(),
-                                                       any, dy.get_desc(), stride, gaps, low, high);
-  using Gradient = dnnl::convolution_backward_weights::primitive_desc;
-#if DNNL_VERSION_MAJOR >= 3
-  Gradient found(cpu(), direct, x.get_desc(), any, dy.get_desc(), stride, gaps, low, high, forward);
-#else
-  Gradient found({direct, x.get_desc(), any, dy.get_desc(), stride, gaps, low, high}, cpu(), forward);
-#endif
-  advance_to("jit:avx512", found);
+  const auto found = find_gradient<dnnl::convolution_backward_weights>("jit:avx512", {}, x.get_desc(), any,
+                                                                       dy.get_desc(), stride, gaps, low, high);
   memory packed = filled(found.diff_weights_desc(), {0});
   execute(found, {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}, {DNNL_ARG_DIFF_WEIGHTS, packed}});
   memory dw = filled(f32({1, 1, 7}, Tag::oiw), {0});
@@ -207,15 +208,8 @@ bool data_gradient_reads_past_its_output() {
   const memory::desc w = f32({513, 1, 2}, Tag::any);
   const Dims stride{1};
   const Dims padding{0};
-  const auto forward = find<dnnl::convolution_forward>("", {}, dnnl::prop_kind::forward_training, direct, dx.get_desc(),
-                                                       w, dy.get_desc(), stride, padding, padding);
-  using Gradient = dnnl::convolution_backward_data::primitive_desc;
-#if DNNL_VERSION_MAJOR >= 3
-  Gradient found(cpu(), direct, dx.get_desc(), w, dy.get_desc(), stride, padding, padding, forward);
-#else
-  Gradient found({direct, dx.get_desc(), w, dy.get_desc(), stride, padding, padding}, cpu(), forward);
-#endif
-  advance_to("jit:avx512", found);
+  const auto found = find_gradient<dnnl::convolution_backward_data>("jit:avx512", {}, dx.get_desc(), w, dy.get_desc(),
+                                                                    stride, padding, padding);
   execute(found,
           {{DNNL_ARG_DIFF_DST, dy}, {DNNL_ARG_WEIGHTS, filled(found.weights_desc(), {1})}, {DNNL_ARG_DIFF_SRC, dx}});
   return differs(dx, {513, 513});

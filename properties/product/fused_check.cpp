@@ -201,11 +201,10 @@ class FusedCheck {
     // A narrow output's place is too wide for a share of the value to tell the right neighbour from the wrong one.
     const bool is_narrow = is_integer(arithmetic_.output) || arithmetic_.has_narrow_output;
     const double of_store = is_narrow ? 0 : unit_roundoff(arithmetic_.output);
-    const Rounding stored(arithmetic_.output);
     for (int64_t i = 0; i < rows.place.length; ++i) {
       const double surely =
           of_store * std::abs(want[i]) + score_limit * arithmetic_.roundoff * last.at(last_argument[i], want[i]);
-      if (std::abs(rows.got[i] - want[i]) <= surely || rows.got[i] == stored(want[i])) continue;
+      if (std::abs(rows.got[i] - want[i]) <= surely || rows.got[i] == arithmetic_.in_output(want[i])) continue;
       if (!is_within_allowance(rows, i)) own.doubts.push_back(walk_.index_of(rows.place, i));
     }
   }
@@ -244,7 +243,7 @@ class FusedCheck {
     const double got = rows.got[i];
     const double flushed = is_integer(output) ? 0 : underflow_error(output, algorithm_.keeps_subnormals);
     return allowance.may_overflow || (got == 0 && std::abs(want) <= radius + flushed) ||
-           (round_to(output, want - radius).real() <= got && got <= round_to(output, want + radius).real());
+           (arithmetic_.in_output(want - radius) <= got && got <= arithmetic_.in_output(want + radius));
   }
 
   void check_quantized(Rows& rows, Findings& own) const {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backends/worker/host/device_pages.hpp"
+#include "backends/worker/host/mirror.hpp"
 #include "backends/worker/host/staging.hpp"
 #include "backends/worker/posix.hpp"
 #include "backends/worker/protocol.hpp"
@@ -74,13 +75,6 @@ class CallMemory {
   struct Allocation {
     std::shared_ptr<std::byte> data;
     size_t capacity = 0;
-  };
-  /// A stretch of the arena, and the plugin's copy of it.
-  struct Mirror {
-    Extent extent;
-    std::byte* copy = nullptr;
-
-    [[nodiscard]] size_t size() const { return extent.size(); }
   };
 
   std::byte* reserve(Allocation& allocation, size_t size);

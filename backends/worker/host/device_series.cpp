@@ -7,15 +7,15 @@
 namespace kerncheck {
 
 DeviceSeries::DeviceSeries(DeviceMemory& device, const Series& series, std::span<std::byte> file,
-                           std::vector<Mirror> mirrors, std::span<const std::span<std::byte>> guards,
+                           std::span<const Mirror> mirrors, std::span<const std::span<std::byte>> guards,
                            const Reserve& reserve)
     : device_(device),
       series_(series),
       file_(file),
-      mirrors_(std::move(mirrors)),
+      mirrors_(mirrors),
       guards_(guards),
       first_frame_(std::ranges::min(series.frames)) {
-  for (const Mirror& mirror : mirrors_) result_bytes_ += mirror.size;
+  for (const Mirror& mirror : mirrors_) result_bytes_ += mirror.extent.size();
   for (const std::span<std::byte> guard : guards_) result_bytes_ += std::ssize(guard);
   const int64_t frames_bytes = std::ranges::max(series.frames) + series.arena_bytes - first_frame_;
   frames_ = reserve(frames_bytes + std::ssize(series.frames) * result_bytes_);
@@ -26,7 +26,7 @@ DeviceSeries::DeviceSeries(DeviceMemory& device, const Series& series, std::span
 
 void DeviceSeries::load_frame(int64_t call) {
   const std::byte* frame = frames_ + (series_.frames[call] - first_frame_);
-  for (const Mirror& mirror : mirrors_) device_.copy(mirror.copy, frame + mirror.begin, mirror.size);
+  for (const Mirror& mirror : mirrors_) device_.copy(mirror.copy, frame + mirror.extent.begin, mirror.extent.size());
 }
 
 void DeviceSeries::keep_result() {
@@ -35,11 +35,11 @@ void DeviceSeries::keep_result() {
     device_.copy(end, bytes, size);
     end += size;
   };
-  for (const Mirror& mirror : mirrors_) append(mirror.copy, mirror.size);
+  for (const Mirror& mirror : mirrors_) append(mirror.copy, mirror.extent.size());
   for (const std::span<std::byte> guard : guards_) append(guard.data(), std::ssize(guard));
 }
 
-std::optional<int64_t> DeviceSeries::fetch_results(bool ends_series) {
+std::optional<int64_t> DeviceSeries::fetch_results() {
   std::vector<std::byte> fetched(kept_ * result_bytes_);
   device_.download(fetched.data(), results_, fetched.size());
   std::optional<int64_t> overrun;
@@ -49,12 +49,12 @@ std::optional<int64_t> DeviceSeries::fetch_results(bool ends_series) {
     std::byte* arena = file_.data();
     std::copy_n(&file_[series_.frames[call]], series_.arena_bytes, arena);
     for (const Mirror& mirror : mirrors_) {
-      std::copy_n(piece, mirror.size, arena + mirror.begin);
-      piece += mirror.size;
+      std::copy_n(piece, mirror.extent.size(), arena + mirror.extent.begin);
+      piece += mirror.extent.size();
     }
     if (std::count(piece, end, workspace_guard) != end - piece) {
       overrun = call;
-    } else if (call + 1 < kept_ || !ends_series) {
+    } else if (call + 1 < std::ssize(series_.frames)) {
       std::copy_n(arena, series_.arena_bytes, &file_[series_.result_place(call)]);
     }
   }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/worker/host/device_memory.hpp"
+#include "backends/worker/host/mirror.hpp"
 #include "backends/worker/series.hpp"
 
 namespace kerncheck {
@@ -11,17 +12,11 @@ namespace kerncheck {
 /// The frames and results of a series, kept on a device so that all its calls share one transfer each way.
 class DeviceSeries {
  public:
-  /// A stretch of the arena, and its copy on the device.
-  struct Mirror {
-    int64_t begin = 0;
-    int64_t size = 0;
-    std::byte* copy = nullptr;
-  };
   /// Memory on the device with room for so many bytes, which outlives this.
   using Reserve = std::function<std::byte*(size_t)>;
 
   /// Uploads the frames. `guards` are those of the workspace.
-  DeviceSeries(DeviceMemory& device, const Series& series, std::span<std::byte> file, std::vector<Mirror> mirrors,
+  DeviceSeries(DeviceMemory& device, const Series& series, std::span<std::byte> file, std::span<const Mirror> mirrors,
                std::span<const std::span<std::byte>> guards, const Reserve& reserve);
 
   // Neither of these waits for the device.
@@ -29,15 +24,15 @@ class DeviceSeries {
   /// For each call in turn.
   void keep_result();
 
-  /// Downloads what was kept, into the series' results. The last goes into the arena if `ends_series`. Gives the first
-  /// call that changed a guard: the results end there, and that one is in the arena.
-  std::optional<int64_t> fetch_results(bool ends_series);
+  /// Downloads what was kept, into the series' results. Gives the first call that changed a guard, where the results
+  /// then end. The last of them is in the arena too.
+  std::optional<int64_t> fetch_results();
 
  private:
   DeviceMemory& device_;
   const Series& series_;
   std::span<std::byte> file_;
-  std::vector<Mirror> mirrors_;
+  std::span<const Mirror> mirrors_;
   std::span<const std::span<std::byte>> guards_;
   int64_t first_frame_;
   /// Of one result on the device: the mirrors, and then the guards.

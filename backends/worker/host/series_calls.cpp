@@ -36,11 +36,7 @@ CallMemory::SeriesEnd CallMemory::run_series_on_host(const Series& series, std::
 
 CallMemory::SeriesEnd CallMemory::run_series_on_device(const Series& series, std::span<std::byte> file,
                                                        const std::function<CallEnd()>& call) {
-  std::vector<DeviceSeries::Mirror> mirrors(mirrors_.size());
-  std::ranges::transform(mirrors_, mirrors.begin(), [](const Mirror& mirror) {
-    return DeviceSeries::Mirror{mirror.extent.begin, mirror.extent.size(), mirror.copy};
-  });
-  DeviceSeries kept(*device_, series, file, std::move(mirrors), workspace_guards_,
+  DeviceSeries kept(*device_, series, file, mirrors_, workspace_guards_,
                     [&](size_t size) { return reserve(series_allocation_, size); });
   CallEnd end = CallEnd::ok;
   int64_t made = 0;
@@ -54,7 +50,7 @@ CallMemory::SeriesEnd CallMemory::run_series_on_device(const Series& series, std
     if (end != CallEnd::failed) kept.keep_result();
   }
   if (end == CallEnd::failed && !is_usable()) return {};
-  const std::optional<int64_t> overrun = kept.fetch_results(end != CallEnd::failed);
+  const std::optional<int64_t> overrun = kept.fetch_results();
   if (!overrun) return {};
   series.set_latest_call(file, *overrun);
   return {.is_workspace_intact = false, .has_gone_past = *overrun + 1 < made};
